@@ -1,0 +1,1 @@
+"""The nouns of runrig, as pydantic models with no I/O."""

@@ -1,0 +1,46 @@
+"""The one exception tree. A message names the cause and the cure, and is shown to users as it is."""
+
+
+class RunrigError(Exception):
+    """Something that runrig refuses or cannot do. `status` is its HTTP status."""
+
+    status = 500
+
+
+class Unauthorized(RunrigError):
+    status = 401
+
+
+class Forbidden(RunrigError):
+    status = 403
+
+
+class NotFound(RunrigError):
+    status = 404
+
+
+class Conflict(RunrigError):
+    """The request is well formed, but the present state rules it out."""
+
+    status = 409
+
+
+class TooLarge(RunrigError):
+    status = 413
+
+
+class Invalid(RunrigError, ValueError):
+    """Bad input. It is a ValueError too, so that validators may raise it."""
+
+    status = 422
+
+
+class Unavailable(RunrigError):
+    """The server, or something that it needs, cannot be reached just now."""
+
+    status = 503
+
+
+def for_status(status: int, message: str) -> RunrigError:
+    kinds = {kind.status: kind for kind in RunrigError.__subclasses__()}
+    return kinds.get(status, RunrigError)(message)
