@@ -1,0 +1,1 @@
+"""The `Cluster` interface, and the local cluster."""

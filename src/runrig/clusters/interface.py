@@ -1,0 +1,37 @@
+"""What the server may ask of a cluster. A cluster owns its types, its policy and its live workloads."""
+
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+from runrig.model.base import Resource
+from runrig.model.workloads import Workload
+
+R = TypeVar("R", bound=Resource)
+
+
+@dataclass
+class Changes:
+    """What changed together, up to a revision. The first of a watch is `complete`: it lists all there is."""
+
+    revision: int
+    changed: list[Resource] = field(default_factory=list)
+    deleted: list[Resource] = field(default_factory=list)
+    complete: bool = False
+
+
+class Cluster(Protocol):
+    async def apply(self, resource: R) -> R:
+        """Create a resource whose revision is 0, or else change the fields of it that users may change."""
+
+    async def delete(self, resource: Resource) -> int:
+        """Delete a type, or a workload that has ended. Returns the revision that says so."""
+
+    def watch(self) -> AsyncGenerator[Changes]:
+        """All resources, and then each change."""
+
+    async def dry_run(self, workload: Workload) -> Workload:
+        """The workload as it would be if it were applied now."""
+
+    def logs(self, workload: Workload, offset: int, follow: bool) -> AsyncGenerator[bytes]:
+        """The log from a byte onwards. Following ends when the workload does."""

@@ -1,0 +1,1 @@
+"""This machine, or a simulated fleet on it, as a cluster."""

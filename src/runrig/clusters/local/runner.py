@@ -1,0 +1,190 @@
+"""Carry out the life cycle on this machine: one task for each workload that has a place, and one for the cards."""
+
+import asyncio
+import logging
+import os
+import time
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from runrig.clusters.local.launching import attempt_id, plan_launch, withdraw_devices
+from runrig.clusters.local.nodes import LocalNode
+from runrig.clusters.local.state import State
+from runrig.devices.machine import Machine
+from runrig.host.attempts import Attempts
+from runrig.host.outsiders import Outsiders
+from runrig.lifecycle import steps
+from runrig.lifecycle.steps import Action, Observation
+from runrig.model.errors import RunrigError, Unavailable
+from runrig.model.workloads import Grant, Workload
+
+SURVEY_SECONDS = 2.0
+# Supervisors ring when something happens. Looking anyway finds one that was killed.
+LOOK_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, state: State, machines: Sequence[Machine], home: Path) -> None:
+        self.attempts = Attempts(home / "runs")
+        self._state = state
+        outsiders = Outsiders(self.attempts)
+        self._nodes = {
+            machine.host.name: LocalNode(machine, outsiders, home / "partitions" / f"{machine.host.name}.json")
+            for machine in machines
+        }
+        self._alarms: dict[str, asyncio.Event] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._grants: dict[str, dict[str, tuple[Grant, ...]]] = {}
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        """Adopt what an earlier server left, and go on from there. Leaving stops no run."""
+        bell, loop = self.attempts.open_bell(), asyncio.get_running_loop()
+        loop.add_reader(bell, lambda: [self.wake(name) for name in os.read(bell, 1 << 16).decode().split()])
+        try:
+            adopted = [w for w in self._state.all(Workload) if w.attempt and not w.state.phase.ended]
+            for workload in adopted:
+                self._hold(workload)
+            # Every node goes in at once, so that a derived unit fits them all.
+            nodes = [await asyncio.to_thread(node.survey, self._held(name)) for name, node in self._nodes.items()]
+            async with self.transaction():
+                for node in nodes:
+                    self._state.put(node)
+            for workload in adopted:
+                self._spawn(self._drive(workload))
+            self._spawn(self._keep_surveying())
+            yield
+        finally:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            loop.remove_reader(bell)
+            os.close(bell)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[None]:
+        """A transaction of the state, after which whatever it placed is started."""
+        async with self._state.transaction() as placed:
+            yield
+        for name in placed:
+            workload = self._state.get(Workload, name)
+            assert workload
+            self._hold(workload)
+            self._spawn(self._drive(workload))
+
+    def wake(self, attempt: str) -> None:
+        if alarm := self._alarms.get(attempt):
+            alarm.set()
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    def _hold(self, workload: Workload) -> None:
+        assert workload.attempt
+        member = workload.attempt.members[0]
+        self._grants.setdefault(member.node, {})[workload.name] = member.grants
+
+    def _held(self, node: str) -> list[Grant]:
+        return [grant for grants in self._grants.get(node, {}).values() for grant in grants]
+
+    async def _keep_surveying(self) -> None:
+        pause = SURVEY_SECONDS
+        while True:
+            await asyncio.sleep(pause)
+            began = time.monotonic()
+            for name in self._nodes:
+                try:
+                    await self._survey(name)
+                except Exception:
+                    log.exception("cannot read node %s; will try again", name)
+            pause = max(SURVEY_SECONDS, 10 * (time.monotonic() - began))  # For a large fleet.
+
+    async def _survey(self, name: str) -> None:
+        node = self._nodes[name]
+        async with node.lock:
+            found = await asyncio.to_thread(node.survey, self._held(name))
+            async with self.transaction():
+                self._state.put(found)
+
+    async def _drive(self, workload: Workload) -> None:
+        name, attempt = workload.name, attempt_id(workload)
+        alarm = self._alarms[attempt] = asyncio.Event()
+        while True:
+            alarm.clear()
+            try:
+                if await self._advance(name):
+                    break
+            except Exception:
+                log.exception("cannot advance run %s; will try again", name)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(LOOK_SECONDS):
+                    await alarm.wait()
+        del self._alarms[attempt]
+
+    async def _current(self, name: str) -> Workload:
+        async with self._state.reading():
+            workload = self._state.get(Workload, name)
+        assert workload
+        return workload
+
+    async def _advance(self, name: str) -> bool:
+        """Take one step. Returns whether the workload has ended."""
+        workload = await self._current(name)
+        attempt = attempt_id(workload)
+        seen = self.attempts.observe(attempt)
+        action, after = steps.step(workload, seen, datetime.now(UTC))
+        if action is Action.LAUNCH:
+            try:
+                await self._launch(workload)
+                return False
+            except (RunrigError, OSError) as error:
+                failed = Observation("exited", cause="start", message=str(error))
+                action, after = steps.step(await self._current(name), failed, datetime.now(UTC))
+        if action is Action.HALT:
+            self.attempts.halt(attempt)
+        elif action is Action.RELEASE:
+            await self._release(workload)
+        if after.status != workload.status:
+            await self._set_status(after)
+        return after.state.phase.ended
+
+    async def _set_status(self, workload: Workload) -> None:
+        # The spec may have changed meanwhile, and is not ours to write.
+        async with self.transaction():
+            current = self._state.get(Workload, workload.name)
+            assert current
+            self._state.put(current.but(status=workload.status))
+
+    async def _launch(self, workload: Workload) -> None:
+        assert workload.attempt
+        member, profile = workload.attempt.members[0], workload.state.demand.ask.profile
+        if not (node := self._nodes.get(member.node)):
+            raise Unavailable(f"its node {member.node} is gone")
+        devices = []
+        # Whole cards for a bare process need nothing from the driver, which can be slow to answer.
+        if member.grants and (profile or workload.spec.image):
+            async with node.lock:
+                devices = [await asyncio.to_thread(node.provide, grant, profile) for grant in member.grants]
+        if profile and (partition := devices[0][1]):
+            member = member.but(grants=(member.grants[0].but(partition=partition.id),))
+            workload = steps.with_attempt(workload, members=(member,))
+            self._hold(workload)
+            await self._set_status(workload)
+        await asyncio.to_thread(
+            lambda: self.attempts.start(attempt_id(workload), plan_launch(workload, node.driver, devices))
+        )
+
+    async def _release(self, workload: Workload) -> None:
+        assert workload.attempt
+        member = workload.attempt.members[0]
+        await asyncio.to_thread(self.attempts.release, attempt_id(workload))
+        withdraw_devices(workload)
+        self._grants[member.node].pop(workload.name, None)
+        if workload.state.demand.ask.profile and member.node in self._nodes:
+            await self._survey(member.node)

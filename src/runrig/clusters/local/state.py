@@ -1,0 +1,179 @@
+"""The local cluster's resources in memory, with the scheduler's index over them.
+
+Changes are made in a transaction. They reach the store before any watcher, or any process, learns of them.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from typing import Protocol
+
+from runrig.clusters.interface import Changes, R
+from runrig.lifecycle import steps
+from runrig.model.base import LOCAL_CLUSTER, Resource
+from runrig.model.clusters import Policy
+from runrig.model.hardware import Node
+from runrig.model.instance_types import InstanceType
+from runrig.model.workloads import Phase, Workload
+from runrig.scheduling.capacity import measured
+from runrig.scheduling.derivation import derive_types
+from runrig.scheduling.queue import decide
+from runrig.scheduling.snapshot import Snapshot
+
+Key = tuple[type[Resource], str]
+
+
+class Store(Protocol):
+    async def load(self) -> list[Resource]: ...
+
+    async def save(self, changed: Sequence[Resource], deleted: Sequence[Resource]) -> None:
+        """All or nothing, and durable on return."""
+
+
+class State:
+    def __init__(self, store: Store) -> None:
+        self.snapshot = Snapshot()
+        self.revision = 0
+        self._store = store
+        self._lock = asyncio.Lock()
+        self._resources: dict[type[Resource], dict[str, Resource]] = {
+            kind: {} for kind in (Policy, Node, InstanceType, Workload)
+        }
+        self._before: dict[Key, Resource | None] = {}
+        self._room_changed = False
+        self._watchers: set[asyncio.Queue[Changes]] = set()
+
+    async def load(self) -> None:
+        stored = await self._store.load()
+        self.revision = max((resource.revision for resource in stored), default=0) + 1
+        for resource in (Policy(name=LOCAL_CLUSTER, revision=self.revision), *stored):
+            self._resources[type(resource)][resource.name] = resource
+        self._reindex()
+
+    def get(self, kind: type[R], name: str) -> R | None:
+        found = self._resources[kind].get(name)
+        return found if isinstance(found, kind) else None
+
+    def all(self, kind: type[R]) -> list[R]:
+        return [found for found in self._resources[kind].values() if isinstance(found, kind)]
+
+    @property
+    def derives(self) -> bool:
+        return all(policy.derive for policy in self.all(Policy))
+
+    def put(self, resource: Resource) -> None:
+        old = self._resources[type(resource)].get(resource.name)
+        if old is None or resource.but(revision=old.revision) != old:
+            self._set(type(resource), resource.name, resource.but(revision=self.revision + 1))
+
+    def drop(self, resource: Resource) -> None:
+        self._set(type(resource), resource.name, None)
+
+    @asynccontextmanager
+    async def reading(self) -> AsyncIterator[None]:
+        """While this is held, what is in memory is what is stored."""
+        async with self._lock:
+            yield
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[list[str]]:
+        """Settle and store what the body changes. The list then names the workloads that got a place."""
+        placed: list[str] = []
+        async with self._lock:
+            try:
+                yield placed
+                if self._before:
+                    placed += self._settle()
+                    await self._commit()
+            finally:
+                self._roll_back()
+
+    async def watch(self) -> AsyncGenerator[Changes]:
+        queue: asyncio.Queue[Changes] = asyncio.Queue()
+        async with self._lock:
+            everything = [resource for kind in self._resources.values() for resource in kind.values()]
+            queue.put_nowait(Changes(self.revision, everything, complete=True))
+            self._watchers.add(queue)
+        try:
+            while True:
+                yield await queue.get()
+        finally:
+            self._watchers.remove(queue)
+
+    def _settle(self) -> list[str]:
+        kinds = {kind for kind, _ in self._before}
+        if self.derives and kinds != {Workload}:
+            for kind in derive_types(self.all(Node), self.all(InstanceType)):
+                self.put(kind)
+        decisions, now = decide(self.snapshot), datetime.now(UTC)
+        for name in [*decisions.placed, *decisions.reasons]:
+            workload = self.get(Workload, name)
+            assert workload
+            if member := decisions.placed.get(name):
+                self.put(steps.placed(workload, member, now))
+            else:
+                self.put(workload.with_status(reason=decisions.reasons[name]))
+        if decisions.placed or self._room_changed:
+            for kind in self.all(InstanceType):
+                self.put(measured(self.snapshot, kind))
+        self._room_changed = False
+        return list(decisions.placed)
+
+    async def _commit(self) -> None:
+        changes = Changes(self.revision + 1)
+        for (kind, name), old in self._before.items():
+            if new := self._resources[kind].get(name):
+                changes.changed.append(new)
+            elif old:
+                changes.deleted.append(old)
+        # Nodes are read from the hardware at each start.
+        await self._store.save([new for new in changes.changed if not isinstance(new, Node)], changes.deleted)
+        self.revision = changes.revision
+        self._before.clear()
+        for queue in self._watchers:
+            queue.put_nowait(changes)
+
+    def _roll_back(self) -> None:
+        if self._before:
+            for (kind, name), old in self._before.items():
+                if old:
+                    self._resources[kind][name] = old
+                else:
+                    self._resources[kind].pop(name, None)
+            self._before.clear()
+            self._reindex()
+
+    def _set(self, kind: type[Resource], name: str, new: Resource | None) -> None:
+        old = self._resources[kind].get(name)
+        self._before.setdefault((kind, name), old)
+        if new:
+            self._resources[kind][name] = new
+        else:
+            del self._resources[kind][name]
+
+        if isinstance(new, Workload):
+            # The scheduler books what it places, so only arrivals and ends are news to it.
+            if old is None:
+                self.snapshot.enqueue(name, new.spec.user, new.state.demand)
+            elif new.state.phase.ended:
+                self.snapshot.remove(name)
+                self._room_changed = True
+        elif kind is not Workload:
+            self._room_changed = True
+            self.snapshot.types = {kind.name: kind for kind in self.all(InstanceType)}
+            if isinstance(new, Node):
+                self.snapshot.set_node(new)
+
+    def _reindex(self) -> None:
+        snapshot = self.snapshot = Snapshot()
+        snapshot.types = {kind.name: kind for kind in self.all(InstanceType)}
+        for node in self.all(Node):
+            snapshot.set_node(node)
+        live = [workload for workload in self.all(Workload) if not workload.state.phase.ended]
+        for workload in sorted(live, key=lambda w: w.attempt.placed_at if w.attempt else w.created_at):
+            name, user, demand = workload.name, workload.spec.user, workload.state.demand
+            if workload.attempt and workload.state.phase is not Phase.QUEUED:
+                snapshot.book(name, user, demand, workload.attempt.members[0])
+            else:
+                snapshot.enqueue(name, user, demand)

@@ -1,0 +1,1 @@
+"""Cards: discovery, partitions and CDI, with one package for each vendor."""

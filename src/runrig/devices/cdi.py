@@ -1,0 +1,74 @@
+"""Container Device Interface specs, through which podman and docker give a container its cards."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from runrig.model.errors import Invalid
+
+# The first version with `hostPath` on a device node, and the last that older podman reads.
+VERSION = "0.5.0"
+KIND = "runrig.dev/gpu"
+FOLDERS = (Path("/var/run/cdi"), Path("/etc/cdi"))
+
+
+@dataclass
+class Edits:
+    """Device nodes and read-only files, each from its path in the container to its path on the host."""
+
+    nodes: dict[str, str] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+    env: dict[str, str] = field(default_factory=dict)
+
+
+def spec(devices: Mapping[str, Edits]) -> dict[str, object]:
+    def render(edits: Edits) -> dict[str, object]:
+        options = ["ro", "nosuid", "nodev", "rbind", "rprivate"]
+        return {
+            "env": [f"{name}={value}" for name, value in edits.env.items()],
+            "deviceNodes": [{"path": path, "hostPath": host} for path, host in edits.nodes.items()],
+            "mounts": [
+                {"containerPath": path, "hostPath": host, "options": options}
+                for path, host in edits.files.items()
+            ],
+        }
+
+    listed = [{"name": name, "containerEdits": render(edits)} for name, edits in devices.items()]
+    return {"cdiVersion": VERSION, "kind": KIND, "devices": listed}
+
+
+def _folders() -> tuple[Path, ...]:
+    chosen = os.environ.get("RUNRIG_CDI_DIR")
+    return (Path(chosen),) if chosen else FOLDERS
+
+
+def writable_folder() -> Path:
+    for folder in _folders():
+        if os.access(folder if folder.exists() else folder.parent, os.W_OK):
+            return folder
+    raise Invalid(
+        f"containers get their cards through {_folders()[-1]}, which this server cannot write: run "
+        f"`sudo install -d -o $USER {_folders()[-1]}` once, or use `sudo runrig up --system`"
+    )
+
+
+def publish(name: str, edits: Edits) -> str:
+    """Write the spec of one device. Returns the name by which an engine takes it."""
+    folder = writable_folder()
+    if not folder.exists():
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o755)  # Rootless podman reads it as the run's owner.
+    draft = folder / f"runrig-{name}.draft"
+    draft.write_text(json.dumps(spec({name: edits}), indent=1))
+    draft.chmod(0o644)
+    draft.rename(draft.with_suffix(".json"))
+    return f"{KIND}={name}"
+
+
+def withdraw(name: str) -> None:
+    for folder in _folders():
+        with suppress(OSError):
+            (folder / f"runrig-{name}.json").unlink()

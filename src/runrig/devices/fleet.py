@@ -1,0 +1,147 @@
+"""Load a fleet file into simulated machines. Edits to `faults` and `processes` apply while they run."""
+
+import logging
+import threading
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from runrig.devices.files import read_limited
+from runrig.devices.machine import Machine
+from runrig.devices.nvidia import catalog
+from runrig.devices.nvidia.capture import read_capture
+from runrig.devices.nvidia.nvml import Nvidia
+from runrig.devices.nvidia.simulated import SimulatedCard, SimulatedNvml
+from runrig.model.base import explain
+from runrig.model.errors import Invalid
+from runrig.model.fleet import Fleet, FleetNode
+from runrig.model.hardware import Card, CardProcess, Node
+from runrig.model.quantities import MIB, format_size
+
+MAX_BYTES = MIB
+MAX_DEPTH = 16
+_EXAMPLE = "nodes: [{name: a, cpu: 16, memory: 200Gi, cards: {model: NVIDIA L40S, count: 1}}]"
+_UNUSED_PID = 1 << 22  # Linux never gives out a pid this high.
+
+log = logging.getLogger(__name__)
+
+
+def load_fleet(path: Path, state: Path | None = None) -> list[Machine]:
+    """`state` is a folder in which the cards remember their partitions, as real ones outlive a server."""
+    return _FleetFile(path, state).machines
+
+
+class _FleetFile:
+    def __init__(self, path: Path, state: Path | None) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._libraries: dict[str, SimulatedNvml] = {}
+        self._stamp = self._read_stamp()
+        self.machines = []
+        for node, cards in self._read():
+            library = self._libraries[node.name] = SimulatedNvml(cards, state and state / f"{node.name}.json")
+            size = {"cpu": node.cpu, "memory": format_size(node.memory)}
+            host = Node(name=node.name, os=node.os, arch=node.arch, simulated=True, **size)
+            self.machines.append(Machine(host, Nvidia(library, simulated=True), self._refresh))
+
+    def _read_stamp(self) -> int | None:
+        return self._path.stat().st_mtime_ns if self._path.is_file() else None
+
+    def _refresh(self) -> None:
+        with self._lock:
+            stamp = self._read_stamp()
+            if stamp in (None, self._stamp):
+                return
+            self._stamp = stamp
+            try:
+                nodes = list(self._read())
+            except Invalid as error:
+                log.warning("keeping the fleet as it was: %s", error)
+                return
+            for node, cards in nodes:
+                if library := self._libraries.get(node.name):
+                    for old, new in zip(library.cards, cards, strict=False):
+                        old.fault, old.processes = new.fault, new.processes
+
+    def _read(self) -> Iterator[tuple[FleetNode, list[SimulatedCard]]]:
+        document = self._parse()
+        try:
+            fleet = Fleet.model_validate(document)
+        except ValidationError as error:
+            raise self._error(document, error.errors()[0]["loc"], explain(error.errors())) from None
+        captures: dict[Path, Sequence[Card]] = {}
+        for index, node in enumerate(fleet.nodes):
+            try:
+                if node.capture:
+                    path = self._path.parent / Path(node.capture).expanduser()
+                    cards = captures[path] = captures.get(path) or read_capture(path).cards
+                else:
+                    cards = [card for group in node.cards for card in catalog.cards_for(group)]
+                yield node, _simulate(node, cards)
+            except Invalid as error:
+                raise self._error(document, ("nodes", index), f"node {node.name}: {error}") from None
+
+    def _parse(self) -> Any:
+        data = read_limited(self._path, MAX_BYTES, "fleet file")
+        yaml = YAML()
+        yaml.max_depth = MAX_DEPTH
+        try:
+            document = yaml.load(data)
+        except MarkedYAMLError as error:
+            line = (error.problem_mark or error.context_mark).line + 1
+            problem = " ".join(str(error.problem).split())[:160]
+            raise Invalid(
+                f"{self._path}, line {line}: this is not valid YAML ({problem}). "
+                "Check the brackets, colons and indentation (spaces, not tabs), and start a title with #"
+            ) from None
+        except (YAMLError, ValueError, TypeError):
+            raise Invalid(f"{self._path} is not YAML text: save it as UTF-8, like `{_EXAMPLE}`") from None
+        if not isinstance(document, dict):
+            raise Invalid(f"{self._path} has no list of nodes: write one like `{_EXAMPLE}`")
+        return document
+
+    def _error(self, document: Any, place: Sequence[int | str], message: str) -> Invalid:
+        """Name the deepest line of the file that the place reaches."""
+        line = 0
+        for part in place:
+            if isinstance(document, dict):
+                key = next((key for key in document if str(key).lower() == str(part)), None)
+            else:
+                key = part if isinstance(document, list) and part in range(len(document)) else None
+            if key is not None:
+                line = (document.lc.data or {}).get(key, [line])[0]
+                document = document[key]
+        return Invalid(f"{self._path}, line {line + 1}: {message}")
+
+
+def _simulate(node: FleetNode, cards: Sequence[Card]) -> list[SimulatedCard]:
+    for index in [*node.faults, *(process.card for process in node.processes)]:
+        if index not in range(len(cards)):
+            raise Invalid(f"there is no card {index}: it has {len(cards)}, numbered from 0")
+    simulated = []
+    for index, card in enumerate(cards):
+        # Two nodes may share one capture, so IDs come from the node's name.
+        identity = uuid.uuid5(uuid.NAMESPACE_DNS, f"{index}.{card.model}.{node.name}")
+        added = [
+            CardProcess(
+                pid=process.pid or _UNUSED_PID + number,
+                name=process.name,
+                memory_mib=process.memory // MIB,
+                display=process.graphics,
+            )
+            for number, process in enumerate(node.processes)
+            if process.card == index
+        ]
+        simulated.append(
+            SimulatedCard(
+                catalog.with_geometry(card).but(id=f"GPU-{identity}", index=index),
+                processes=[*card.processes, *added],
+                fault=node.faults.get(index) or (None if card.healthy else "lost"),
+            )
+        )
+    return simulated

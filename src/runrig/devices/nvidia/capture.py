@@ -1,0 +1,131 @@
+"""Cards from saved `nvidia-smi -q -x` output. Where the output lacks a fact, that fact is absent."""
+
+import re
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException, ElementTree
+
+from runrig.devices.files import read_limited
+from runrig.devices.nvidia import catalog
+from runrig.devices.nvidia.processes import only_draws
+from runrig.model.errors import Invalid
+from runrig.model.fleet import MAX_CARDS
+from runrig.model.hardware import Card, CardProcess, Inventory, Partition
+from runrig.model.quantities import MIB
+
+MAX_BYTES = 16 * MIB
+MAX_TAGS = 500_000
+_CURE = "Save it again with `nvidia-smi -q -x > FILE`"
+_NO_VALUE = {"", "n/a", "not supported", "unknown", "insufficient permissions"}
+_FAULTS = {"gpu is lost", "unknown error", "gpu requires reset", "err!"}
+# Drivers before the 331 series call it `memory_usage`, and write MB for MiB.
+_MEMORY = ("fb_memory_usage/total", "memory_usage/total")
+
+
+def read_capture(path: Path) -> Inventory:
+    root = _parse(path, read_limited(path, MAX_BYTES, "capture"))
+    gpus = root.findall("gpu")
+    if len(gpus) > MAX_CARDS:
+        raise Invalid(f"{path} lists {len(gpus)} cards, and the limit is {MAX_CARDS}. {_CURE}")
+    cards = []
+    for index, gpu in enumerate(gpus):
+        try:
+            cards.append(_card(index, gpu, _text(root, "driver_version")))
+        except Invalid as error:
+            raise Invalid(f"{path}, card {index}: {error}. {_CURE}") from None
+    return Inventory(cards=tuple(cards), note=None if cards else f"{path} lists no cards")
+
+
+def _parse(path: Path, data: bytes) -> Element:
+    # A pasted capture has prompts and warnings around it.
+    opening = re.search(rb"<\?xml|<!DOCTYPE|<nvidia_smi_log", data)
+    begin = opening.start() if opening else 0
+    closing = b"</nvidia_smi_log>"
+    xml, closed, rest = data[begin:].partition(closing)
+    if closing in rest:
+        raise Invalid(f"{path} holds several captures: keep one in each file")
+    if xml.count(b"<") > MAX_TAGS:
+        raise Invalid(f"{path} has over {MAX_TAGS} tags, far more than nvidia-smi writes. {_CURE}")
+    try:
+        root: Element = ElementTree.fromstring(xml + closed)
+    except DefusedXmlException:
+        raise Invalid(f"{path} declares XML entities, which nvidia-smi never does. {_CURE}") from None
+    except (ParseError, LookupError, ValueError) as error:
+        if not opening:
+            raise Invalid(f"{path} is not XML from nvidia-smi. {_CURE}") from None
+        line = data.count(b"\n", 0, begin) + getattr(error, "position", [1])[0]
+        cause = f"the XML is broken ({str(error).partition(':')[0]})" if closed else "the capture is cut short"
+        raise Invalid(f"{path}, line {line}: {cause}. {_CURE}") from None
+    if root.tag != "nvidia_smi_log":
+        raise Invalid(f"{path} is XML, but not from nvidia-smi. {_CURE}")
+    return root
+
+
+def _raw(element: Element, path: str) -> str:
+    return " ".join((element.findtext(path) or "").split())
+
+
+def _text(element: Element, *paths: str) -> str | None:
+    values = (_raw(element, path) for path in paths)
+    return next((value for value in values if value.strip("[]").lower() not in _NO_VALUE | _FAULTS), None)
+
+
+def _number(element: Element, *paths: str) -> int | None:
+    text = _text(element, *paths)
+    if text is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,10}) ?(mi?b)?", text.lower())
+    if not match:
+        raise Invalid(f"<{paths[0]}> is {text[:40]!r}, where nvidia-smi writes a whole number")
+    return int(match[1])
+
+
+def _card(index: int, gpu: Element, driver: str | None) -> Card:
+    model = _text(gpu, "product_name")
+    answers = {_raw(gpu, path).strip("[]").lower() for path in ("product_name", "uuid", *_MEMORY)}
+    answers.add(_raw(gpu, "temperature/gpu_temp").strip("[]").lower())
+    fault = min(answers & _FAULTS, default=None)
+    if not model and not fault:
+        raise Invalid("it has no <product_name>")
+    mig = _text(gpu, "mig_mode/current_mig")
+    processes = [*gpu.iterfind("processes/process_info"), *gpu.iterfind("compute_processes/process_info")]
+    return Card(
+        vendor="nvidia",
+        index=index,
+        id=_text(gpu, "uuid"),
+        model=model,
+        memory_mib=_number(gpu, *_MEMORY),
+        pci_address=_text(gpu, "pci/pci_bus_id") or gpu.get("id"),
+        minor=_number(gpu, "minor_number"),
+        driver=driver,
+        healthy=not fault,
+        note=fault and f"nvidia-smi reported: {fault}",
+        mig=None if mig is None else mig.lower() == "enabled",
+        partitions=tuple(_partition(model, device) for device in gpu.iterfind("mig_devices/mig_device")),
+        processes=tuple(map(_process, processes)),
+    )
+
+
+def _process(info: Element) -> CardProcess:
+    name = _text(info, "process_name")
+    return CardProcess(
+        pid=_number(info, "pid"),
+        name=name,
+        memory_mib=_number(info, "used_memory"),
+        display=only_draws(name, computes=(_text(info, "type") or "C").upper() != "G"),
+    )
+
+
+def _partition(model: str | None, device: Element) -> Partition:
+    """A capture does not name a partition's profile. Its memory and copy engines tell which it is."""
+    memory = _number(device, "fb_memory_usage/total")
+    engines = _number(device, "device_attributes/shared/copy_engine_count") or 0
+    alike = [p for p in catalog.profiles_of(model) if memory and abs(p.memory_mib - memory) < memory / 5]
+    best = min(alike, key=lambda profile: abs(int(profile.name[0]) - engines), default=None)
+    return Partition(
+        profile=best.name if best else None,
+        memory_mib=memory,
+        instance=_number(device, "gpu_instance_id"),
+        compute_instance=_number(device, "compute_instance_id"),
+    )

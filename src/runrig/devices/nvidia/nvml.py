@@ -1,0 +1,159 @@
+"""The NVIDIA driver: discovery through NVML, one card at a time, so that a lost card hides no other."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pynvml
+
+from runrig.devices.cdi import Edits
+from runrig.devices.nvidia import containers
+from runrig.devices.nvidia.calls import optional
+from runrig.devices.nvidia.mig import MigCard
+from runrig.devices.nvidia.processes import only_draws
+from runrig.model.errors import Unavailable
+from runrig.model.hardware import Card, CardProcess, Inventory, Partition
+from runrig.model.quantities import MIB
+
+# An idle card holds a little memory that belongs to no process.
+_UNEXPLAINED_MIB = 512
+_NO_DRIVER = {
+    pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: "NVIDIA's driver library (libnvidia-ml.so.1) is not installed",
+    pynvml.NVML_ERROR_DRIVER_NOT_LOADED: "NVIDIA's kernel module is not loaded; try `sudo modprobe nvidia`",
+    pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH: "NVIDIA's driver was upgraded while in use; reboot to load it",
+    pynvml.NVML_ERROR_NO_PERMISSION: "this account may not open /dev/nvidiactl; add it to that file's group",
+}
+_NEEDS_ROOT = "making MIG partitions needs root; use `sudo runrig up --system`, or make them with nvidia-smi"
+
+
+class Nvidia:
+    """`nvml` is the `pynvml` module, or a simulation of it."""
+
+    def __init__(self, nvml: Any, simulated: bool = False, root: Path = Path("/")) -> None:
+        self._nvml, self._simulated, self._root = nvml, simulated, root
+        self._ready = False
+        self._last: dict[int, Card] = {}
+
+    def inventory(self) -> Inventory:
+        try:
+            if not self._ready:
+                self._nvml.nvmlInit()
+                self._ready = True
+            count, driver = self._nvml.nvmlDeviceGetCount(), self._nvml.nvmlSystemGetDriverVersion()
+        except pynvml.NVMLError as error:
+            lost = tuple(self._failed(index, error) for index in self._last)
+            return Inventory(cards=lost, note=None if lost else self._why_none(error))
+        cards = []
+        for index in range(count):
+            try:
+                cards.append(self._read(index, driver))
+            except pynvml.NVMLError as error:
+                cards.append(self._failed(index, error))
+        none = "this simulated node has no cards" if self._simulated else "NVIDIA's driver reports no cards"
+        return Inventory(cards=tuple(cards), note=None if cards else none)
+
+    def create_partition(self, card: Card, profile: str, start: int) -> None:
+        with self._changing(card) as mig:
+            mig.create(profile, start)
+
+    def destroy_partition(self, card: Card, start: int) -> None:
+        with self._changing(card) as mig:
+            mig.destroy(start)
+
+    def visibility(self, devices: Sequence[str]) -> dict[str, str]:
+        listed = ",".join(devices)
+        return {"CUDA_VISIBLE_DEVICES": listed, "NVIDIA_VISIBLE_DEVICES": listed or "void"}
+
+    def container_edits(self, devices: Sequence[tuple[Card, Partition | None]]) -> Edits:
+        return containers.simulated_edits(devices) if self._simulated else containers.edits(devices, self._root)
+
+    @contextmanager
+    def _changing(self, card: Card) -> Iterator[MigCard]:
+        try:
+            yield MigCard(self._nvml, self._nvml.nvmlDeviceGetHandleByUUID(card.id))
+        except pynvml.NVMLError as error:
+            cause = _NEEDS_ROOT if error.value == pynvml.NVML_ERROR_NO_PERMISSION else _words(error)
+            raise Unavailable(f"card {card.index} refused a change to its partitions: {cause}") from None
+
+    def _why_none(self, error: Any) -> str:
+        cause = _NO_DRIVER.get(error.value, f"NVIDIA's driver failed ({_words(error)}); see `nvidia-smi`")
+        on_bus = sum(
+            (device / "vendor").read_text().strip() == "0x10de" and (device / "class").read_text()[2:4] == "03"
+            for device in self._root.glob("sys/bus/pci/devices/*")
+        )
+        if not on_bus and error.value == pynvml.NVML_ERROR_LIBRARY_NOT_FOUND:
+            return f"no NVIDIA card is on the PCI bus, and {cause}"
+        if error.value == pynvml.NVML_ERROR_LIBRARY_NOT_FOUND:
+            cause += "; install the driver (in a container, start it with the cards passed in)"
+        return f"the PCI bus has {on_bus} NVIDIA card{'s' * (on_bus != 1)}, but {cause}"
+
+    def _failed(self, index: int, error: Any) -> Card:
+        """A card that stops answering keeps its last known identity, so its type and bookings stay."""
+        known = self._last.get(index) or Card(vendor="nvidia", index=index, simulated=self._simulated)
+        note = f"{_words(error)}; look for an Xid in `dmesg`, then reset the card or reboot"
+        return known.but(healthy=False, note=note, processes=())
+
+    def _read(self, index: int, driver: str) -> Card:
+        nvml = self._nvml
+        handle = nvml.nvmlDeviceGetHandleByIndex(index)
+        identity, model = nvml.nvmlDeviceGetUUID(handle), nvml.nvmlDeviceGetName(handle)
+        card = Card(vendor="nvidia", index=index, id=identity, model=model, simulated=self._simulated)
+        self._last.setdefault(index, card)
+        # Only the second version keeps the driver's own reserve out of `used`.
+        exact = optional(nvml.nvmlDeviceGetMemoryInfo, handle, pynvml.nvmlMemory_v2)
+        memory = optional(nvml.nvmlDeviceGetMemoryInfo, handle) if exact is None else exact
+        pci, mode = optional(nvml.nvmlDeviceGetPciInfo, handle), optional(nvml.nvmlDeviceGetMigMode, handle)
+        card = card.but(
+            memory_mib=None if memory is None else memory.total // MIB,
+            pci_address=None if pci is None else pci.busId,
+            minor=optional(nvml.nvmlDeviceGetMinorNumber, handle),
+            driver=driver,
+            mig=None if mode is None else mode[0] == pynvml.NVML_DEVICE_MIG_ENABLE,
+        )
+        if card.mig:
+            card = self._with_partitions(card, MigCard(nvml, handle))
+        else:
+            processes = self._processes(handle)
+            used = 0 if exact is None else exact.used // MIB
+            unexplained = used - sum(process.memory_mib or 0 for process in processes)
+            if unexplained >= _UNEXPLAINED_MIB:
+                drawing = bool(processes) and all(process.display for process in processes)
+                processes.append(CardProcess(memory_mib=unexplained, display=drawing))
+            card = card.but(processes=tuple(processes))
+        self._last[index] = card
+        return card
+
+    def _with_partitions(self, card: Card, mig: MigCard) -> Card:
+        devices = mig.devices()
+        usable = [partition for _, partition in devices]
+        profiles, partitions = optional(mig.layout, usable) or ([], [])
+        return card.but(
+            profiles=tuple(profiles),
+            partitions=tuple(partitions or usable),
+            processes=tuple(
+                process.but(partition=partition.id)
+                for handle, partition in devices
+                for process in self._processes(handle)
+            ),
+            note=None if profiles else _NEEDS_ROOT,
+        )
+
+    def _processes(self, handle: Any) -> list[CardProcess]:
+        nvml = self._nvml
+        drawing = optional(nvml.nvmlDeviceGetGraphicsRunningProcesses, handle) or []
+        computing = {info.pid: info for info in optional(nvml.nvmlDeviceGetComputeRunningProcesses, handle) or []}
+        processes = []
+        for pid, info in sorted(({info.pid: info for info in drawing} | computing).items()):
+            try:
+                name = nvml.nvmlSystemGetProcessName(pid) or None
+            except (pynvml.NVMLError, UnicodeDecodeError):
+                name = None
+            memory = None if info.usedGpuMemory is None else info.usedGpuMemory // MIB
+            display = only_draws(name, computes=pid in computing)
+            processes.append(CardProcess(pid=pid, name=name, memory_mib=memory, display=display))
+        return processes
+
+
+def _words(error: Any) -> str:
+    return f"NVML says {str(error)!r}"

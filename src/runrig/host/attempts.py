@@ -1,0 +1,143 @@
+"""The folder of each attempt on this machine, which is all that the server knows of its process.
+
+    launch.json  what to start; removed at the end, since it holds the caller's environment
+    lock         locked from before the supervisor exists until it exits
+    state.json   written by the supervisor before it starts anything, and again as things happen
+    stop         made by the server, to ask for an end
+    log          standard output and error together
+
+So a free lock with no state means never launched, and with an unfinished state means lost.
+"""
+
+import fcntl
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
+
+import psutil
+
+from runrig.host.launch import Launch
+from runrig.lifecycle.steps import Observation
+from runrig.model.errors import Unavailable
+
+# Every process of an attempt inherits this variable, and so does its supervisor.
+MARKER = "RUNRIG_ATTEMPT"
+
+
+class Attempts:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._supervisors: dict[str, subprocess.Popen[bytes]] = {}
+        root.mkdir(mode=0o700, exist_ok=True)
+
+    def open_bell(self) -> int:
+        """A pipe on which supervisors name their attempt whenever its state changes."""
+        with suppress(FileExistsError):
+            os.mkfifo(self._root / "bell", 0o600)
+        return os.open(self._root / "bell", os.O_RDWR | os.O_NONBLOCK)
+
+    def log(self, attempt: str) -> Path:
+        return self._root / attempt / "log"
+
+    def knows(self, attempt: str | None) -> bool:
+        return bool(attempt and attempt.replace("-", "").isalnum() and os.path.isdir(self._root / attempt))
+
+    def start(self, attempt: str, launch: Launch) -> None:
+        """Start the attempt's supervisor, unless it has or has had one."""
+        folder = self._root / attempt
+        folder.mkdir(exist_ok=True)
+        with self._lock(attempt) as lock:
+            if lock is None or (folder / "state.json").exists():
+                return
+            if attempt in self._supervisors:
+                complaint = (folder / "errors").read_text(errors="replace").strip().rpartition("\n")[2]
+                raise Unavailable(f"its supervisor died at once ({complaint or 'with no message'})")
+            (folder / "launch.json").write_text(json.dumps(asdict(launch)))
+            # The supervisor may be root, so none of the caller's variables reach it.
+            inherited = {name: os.environ[name] for name in ("PYTHONPATH", "LD_LIBRARY_PATH", "HOME") if name in os.environ}
+            with (folder / "errors").open("wb") as errors:
+                self._supervisors[attempt] = subprocess.Popen(
+                    [sys.executable, "-P", "-X", "utf8", "-m", "runrig.host.supervisor", folder, str(lock)],
+                    stdin=subprocess.DEVNULL,
+                    stdout=errors,
+                    stderr=errors,
+                    env=inherited | {MARKER: attempt},
+                    pass_fds=[lock],
+                    start_new_session=True,
+                )
+
+    def observe(self, attempt: str) -> Observation:
+        folder = self._root / attempt
+        if not folder.exists():
+            return Observation("absent")
+        with self._lock(attempt) as lock:
+            alive = lock is None
+            try:
+                state = json.loads((folder / "state.json").read_text())
+            except FileNotFoundError:
+                return Observation("starting" if alive else "absent")
+        for moment in state.keys() & {"started_at", "ended_at"}:
+            state[moment] = datetime.fromtimestamp(state[moment], UTC)
+        if "ended_at" in state:
+            return Observation("exited", **state)
+        return Observation(("running" if state else "starting") if alive else "lost", **state)
+
+    def halt(self, attempt: str) -> None:
+        (self._root / attempt / "stop").touch()
+
+    def release(self, attempt: str) -> None:
+        """Clear up after an attempt that has ended. If its supervisor was lost, end what it left running."""
+        launch_file = self._root / attempt / "launch.json"
+        if launch_file.exists() and self.observe(attempt).state == "lost":
+            launch = json.loads(launch_file.read_text())
+            if launch["remove"]:
+                owner = launch["account"]
+                rights = owner and {"user": owner["uid"], "group": owner["gid"], "extra_groups": owner["groups"]}
+                with suppress(OSError, subprocess.TimeoutExpired):
+                    subprocess.run(
+                        launch["remove"], env=launch["env"], cwd="/", check=False, capture_output=True, timeout=60, **rights or {}
+                    )
+            else:
+                _kill_marked(attempt)
+        launch_file.unlink(missing_ok=True)
+        if supervisor := self._supervisors.pop(attempt, None):
+            supervisor.wait()
+
+    @contextmanager
+    def _lock(self, attempt: str) -> Iterator[int | None]:
+        """The attempt's lock, or None while a supervisor has it."""
+        with (self._root / attempt / "lock").open("a") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                yield None
+            else:
+                yield file.fileno()
+
+
+def attempt_of(process: psutil.Process) -> str | None:
+    """The attempt that a process belongs to, by its own marker or an ancestor's."""
+    with suppress(psutil.Error):
+        for member in (process, *process.parents()):
+            with suppress(psutil.Error):
+                if attempt := member.environ().get(MARKER):
+                    return attempt
+    return None
+
+
+def _kill_marked(attempt: str) -> None:
+    # A process may fork between being listed and being killed, so look again until none is found.
+    for _ in range(50):
+        marked = [process for process in psutil.process_iter() if attempt_of(process) == attempt]
+        if not marked:
+            return
+        for process in marked:
+            with suppress(psutil.Error):
+                process.kill()
+        psutil.wait_procs(marked, timeout=0.1)

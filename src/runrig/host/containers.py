@@ -1,0 +1,67 @@
+"""Turn a launch into one of podman or docker. The engine runs as the run's owner, with their rights alone."""
+
+import os
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from runrig.host.launch import Launch
+from runrig.model.errors import Invalid
+from runrig.model.quantities import MIB
+
+WORKSPACE = "/workspace"
+_SMALLEST_MEMORY = 16 * MIB  # Engines refuse much less.
+
+
+@dataclass(frozen=True)
+class Container:
+    name: str
+    image: str
+    env: dict[str, str]
+    milli_cpu: int
+    memory: int
+    workspace: str | None = None
+    device: str | None = None  # A CDI name.
+
+
+def find_engine() -> Path:
+    chosen = os.environ.get("RUNRIG_ENGINE")
+    for name in [chosen] if chosen else ["podman", "docker"]:
+        if path := shutil.which(name):
+            return Path(path).absolute()
+    wanted = f"{chosen} (from RUNRIG_ENGINE)" if chosen else "podman or docker"
+    raise Invalid(f"--image needs {wanted} on the server's PATH: install it, or leave out --image")
+
+
+def check_workspace(directory: str | None) -> None:
+    if directory and ":" in directory:
+        raise Invalid(f"container engines cannot mount {directory}, which has a colon: run from another folder")
+
+
+def in_container(launch: Launch, container: Container, engine: Path) -> Launch:
+    """`launch.env` goes to the engine, and `container.env` to the command."""
+    docker = "docker" in engine.name
+    memory = max(container.memory, _SMALLEST_MEMORY)
+    options = [f"--name={container.name}", f"--memory={memory}", f"--shm-size={memory // 2}"]
+    # Rootless podman usually has no CPU controller, and would refuse to start.
+    if docker or (launch.account.uid if launch.account else os.geteuid()) == 0:
+        options.append(f"--cpus={min(container.milli_cpu / 1000, os.cpu_count() or 1):g}")
+    # With no init, the command is process 1, to which signals do nothing by default.
+    if docker or shutil.which("catatonit"):
+        options.append("--init")
+    if container.device:
+        options.append(f"--device={container.device}")
+    if container.workspace and container.workspace != "/":
+        options += [f"--volume={container.workspace}:{WORKSPACE}", f"--workdir={WORKSPACE}"]
+
+    # Anyone can read a command line, so values travel in the engine's environment where they can.
+    env = dict(launch.env)
+    for name, value in container.env.items():
+        options.append(f"--env={name}" if env.setdefault(name, value) == value else f"--env={name}={value}")
+    program, *arguments = launch.argv
+    return replace(
+        launch,
+        argv=[str(engine), "run", "--rm", *options, f"--entrypoint={program}", container.image, *arguments],
+        env=env,
+        remove=[str(engine), "rm", "--force", *([] if docker else ["--time=0"]), container.name],
+    )

@@ -1,0 +1,48 @@
+"""What to start for one attempt, and as whom."""
+
+import os
+import pwd
+from dataclasses import dataclass
+
+from runrig.model.errors import Invalid
+from runrig.model.quantities import GIB
+
+GRACE_SECONDS = 10
+LOG_LIMIT = GIB
+DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    uid: int
+    gid: int
+    groups: list[int]
+    home: str
+
+    @classmethod
+    def of(cls, uid: int) -> "Account":
+        try:
+            entry = pwd.getpwuid(uid)
+        except KeyError:
+            if uid == os.geteuid():  # A container may run the server under a bare number.
+                return cls(f"uid-{uid}", uid, os.getegid(), os.getgroups(), "/")
+            raise Invalid(f"uid {uid} has no account on this machine: ask its administrator for one") from None
+        return cls(entry.pw_name, uid, entry.pw_gid, os.getgrouplist(entry.pw_name, entry.pw_gid), entry.pw_dir)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"HOME": self.home, "USER": self.name, "LOGNAME": self.name, "PATH": DEFAULT_PATH}
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str]
+    directory: str
+    umask: int = 0o022
+    account: Account | None = None  # None keeps the server's own.
+    time_limit: float | None = None
+    remove: list[str] | None = None  # For a container: the command that ends and removes it.
+    grace: float = GRACE_SECONDS
+    log_limit: int = LOG_LIMIT

@@ -1,0 +1,100 @@
+"""The fleet file: simulated nodes, for trying runrig and for planning."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from runrig.model.base import Input, Label, shorten, slug
+from runrig.model.errors import Invalid
+from runrig.model.hardware import Arch, Os
+from runrig.model.instance_types import Cores
+from runrig.model.quantities import Size
+
+MAX_NODES = 2000
+MAX_CARDS = 64
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _check_node_name(name: str) -> str:
+    # A host name may have dots, and start with a digit.
+    if len(name) > 63 or any(slug(f"n{part}", 64) != f"n{part}" or part[:1] in "-" for part in name.split(".")):
+        raise Invalid(f"{shorten(name)} is not a node's name: use up to 63 letters, digits, hyphens and dots")
+    return name
+
+
+Fault = Annotated[Literal["lost", "reset-required", "no-readings", "no-permission"], BeforeValidator(_lower)]
+
+
+class Entry(Input):
+    """Keys may be typed in any letter case."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _lower_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        lowered = {_lower(key): value for key, value in data.items()}
+        if len(lowered) < len(data):
+            raise Invalid("a key is given twice, in different letter case: keep one")
+        return lowered
+
+
+class Cards(Entry):
+    model: Label
+    count: Annotated[int, Field(ge=0, le=MAX_CARDS)] = 1
+    memory: Size | None = None  # For a model that runrig does not know, or a modified card.
+    mig: bool = False
+    partitions: Annotated[tuple[Label, ...], Field(max_length=8)] = ()  # As if made by hand, on each card.
+
+
+class Process(Entry):
+    """Something that uses a card outside runrig."""
+
+    card: Annotated[int, Field(ge=0)] = 0
+    name: Label
+    memory: Size
+    pid: Annotated[int, Field(ge=1, lt=1 << 31)] | None = None
+    graphics: bool = False
+
+
+class FleetNode(Entry):
+    name: Annotated[
+        str, BeforeValidator(lambda name: str(name) if type(name) is int else _lower(name)), AfterValidator(_check_node_name)
+    ]
+    cpu: Cores
+    memory: Size
+    os: Annotated[Os, BeforeValidator(_lower)] = "linux"
+    arch: Annotated[Arch, BeforeValidator(_lower)] = "amd64"
+    cards: Annotated[
+        tuple[Cards, ...],
+        BeforeValidator(lambda cards: [cards] if isinstance(cards, dict) else cards or []),
+        Field(max_length=MAX_CARDS),
+    ] = ()
+    capture: Annotated[str, Field(pattern=r"^[^\x00]+$")] | None = None
+    faults: dict[int, Fault] = Field(default_factory=dict)
+    processes: Annotated[tuple[Process, ...], Field(max_length=256)] = ()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.cards and self.capture:
+            raise Invalid("this node has both `cards` and `capture`: keep one")
+        if sum(group.count for group in self.cards) > MAX_CARDS:
+            raise Invalid(f"a node holds at most {MAX_CARDS} cards: spread them over more nodes")
+        return self
+
+
+class Fleet(Entry):
+    nodes: tuple[FleetNode, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not 1 <= len(self.nodes) <= MAX_NODES:
+            raise Invalid(f"`nodes` has {len(self.nodes)} entries: list from 1 to {MAX_NODES}")
+        name, times = Counter(node.name for node in self.nodes).most_common(1)[0]
+        if times > 1:
+            raise Invalid(f"{times} nodes are named {name!r}: give each a name of its own")
+        return self

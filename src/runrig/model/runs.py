@@ -1,0 +1,156 @@
+"""Runs as users see them: the request, and one flat row for each run."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from runrig.model.base import Input, Label, Model, Name, shorten
+from runrig.model.errors import Invalid
+from runrig.model.quantities import Duration, Size
+from runrig.model.workloads import Ask, Grant, Mode, Phase, Workload
+
+# Linux refuses to start a program with a longer argument or variable.
+MAX_WORD_BYTES = 128 * 1024 - 1
+STOPPED_STATUS = 143
+
+
+def _check_word(word: str) -> str:
+    if re.search("[\0\ud800-\udfff]", word):
+        raise Invalid(f"{shorten(word)} is not UTF-8 text without NUL; pass such data in a file")
+    if len(word.encode()) > MAX_WORD_BYTES:
+        raise Invalid("this is longer than 128 KiB; pass it in a file")
+    return word
+
+
+def _check_variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise Invalid(f"{shorten(name)} is not a variable's name: use letters, digits and underscores")
+    return name
+
+
+def _check_image(image: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}", image):
+        raise Invalid(f"{shorten(image)} is not an image: name one such as docker.io/library/python:3.12")
+    # Podman would read these from a path or another store, where docker sees only a name.
+    if re.match(r"(dir|oci|oci-archive|docker-archive|docker-daemon|containers-storage|tarball|sif):", image):
+        raise Invalid(f"{shorten(image)} is not an image's name: load the image first, and give its name")
+    return image
+
+
+Word = Annotated[str, AfterValidator(_check_word)]
+Count = Annotated[int, Field(ge=1, le=100_000)]
+Percent = Annotated[int, Field(ge=1, le=100)]
+
+
+class NewRun(Input):
+    """Give at most one size. With none, a run gets one unit of its type; with no type either, one CPU."""
+
+    command: Annotated[tuple[Word, ...], Field(min_length=1)]
+    name: Name | None = None
+    type: Label | None = None
+    gpus: Count | None = None
+    shares: Count | None = None
+    slice: Percent | None = None
+    compute: Percent | None = None
+    partition: Label | None = None
+    cpus: Count | None = None
+    image: Annotated[str, AfterValidator(_check_image)] | None = None
+    time: Duration | None = None
+    env: dict[Annotated[str, AfterValidator(_check_variable)], Word] = Field(default_factory=dict)
+    directory: Annotated[Word, Field(pattern="^/")] | None = None
+    environment: dict[Annotated[Word, Field(pattern="^[^=]+$")], Word] = Field(default_factory=dict)
+    umask: Annotated[int, Field(ge=0, le=0o777)] = 0o022
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        sizes = [size for size in ("gpus", "shares", "slice", "partition", "cpus") if getattr(self, size)]
+        if len(sizes) > 1:
+            raise Invalid(f"--{sizes[0]} and --{sizes[1]} are different ways to size a run: give one of them")
+        if self.compute and not self.slice:
+            raise Invalid("--compute is a slice's share of compute: give --slice too")
+        if not self.command[0]:
+            raise Invalid("the command is empty: name a program after --")
+        return self
+
+    @property
+    def ask(self) -> Ask | None:
+        if self.slice:
+            return Ask(mode=Mode.SLICED, amount=self.slice, compute=self.compute or self.slice)
+        if self.partition is not None:
+            return Ask(mode=Mode.PARTITIONED, profile=self.partition.strip().lower())
+        counts = {Mode.EXCLUSIVE: self.gpus, Mode.SHARED: self.shares, Mode.CPU: self.cpus}
+        return next((Ask(mode=mode, amount=count) for mode, count in counts.items() if count), None)
+
+
+class Run(Model):
+    """`devices` are the IDs that the run sees. `enforcement` says what holds it to its part of a card."""
+
+    name: str
+    phase: Phase
+    reason: str | None
+    node: str | None
+    devices: tuple[str, ...]
+    grants: tuple[Grant, ...]
+    user: str
+    project: str
+    cluster: str
+    type: str
+    flavor: str
+    ask: Ask
+    enforcement: Literal["accounted", "hardware"] | None
+    cpu: float
+    memory: Size
+    command: tuple[str, ...]
+    image: str | None
+    time: Duration | None
+    exit_code: int | None
+    created_at: datetime
+    started_at: datetime | None
+    ended_at: datetime | None
+    simulated: bool
+
+    @property
+    def exit_status(self) -> int:
+        """The status for a shell, once the run has ended. Only success gives 0."""
+        if self.phase is Phase.SUCCEEDED:
+            return 0
+        return self.exit_code or (STOPPED_STATUS if self.phase is Phase.STOPPED else 1)
+
+    @classmethod
+    def of(cls, workload: Workload, cluster: str) -> "Run":
+        spec, status, attempt = workload.spec, workload.state, workload.attempt
+        demand = status.demand
+        member = attempt.members[0] if attempt else None
+        grants = member.grants if member else ()
+        held_by: dict[Mode, Literal["accounted", "hardware"]] = {
+            Mode.SHARED: "accounted",
+            Mode.SLICED: "accounted",
+            Mode.PARTITIONED: "hardware",
+        }
+        return cls.model_construct(
+            name=workload.name,
+            phase=status.phase,
+            reason=status.reason,
+            node=member.node if member else None,
+            devices=tuple(grant.device for grant in grants),
+            grants=grants,
+            user=spec.user,
+            project=workload.project,
+            cluster=cluster,
+            type=demand.type,
+            flavor=demand.flavor,
+            ask=demand.ask,
+            enforcement=held_by.get(demand.ask.mode),
+            cpu=demand.milli_cpu / 1000,
+            memory=demand.memory,
+            command=spec.command,
+            image=spec.image,
+            time=spec.time,
+            exit_code=attempt.exit_code if attempt else None,
+            created_at=workload.created_at,
+            started_at=attempt.started_at if attempt else None,
+            ended_at=status.ended_at,
+            simulated=bool(member and member.simulated),
+        )

@@ -1,0 +1,147 @@
+"""Workloads as a cluster holds them: what was asked for, and the attempts to run it."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import Field
+
+from runrig.model.base import DEFAULT_PROJECT, Model, Resource
+from runrig.model.quantities import Duration, Size
+
+SHARES_PER_CARD = 10
+
+
+class Phase(StrEnum):
+    QUEUED = "Queued"
+    STARTING = "Starting"
+    RUNNING = "Running"
+    SUCCEEDED = "Succeeded"
+    FAILED = "Failed"
+    STOPPED = "Stopped"
+
+    @property
+    def ended(self) -> bool:
+        return self in (Phase.SUCCEEDED, Phase.FAILED, Phase.STOPPED)
+
+
+class Mode(StrEnum):
+    EXCLUSIVE = "exclusive"
+    SHARED = "shared"
+    SLICED = "sliced"
+    PARTITIONED = "partitioned"
+    CPU = "cpu"
+
+
+class Ask(Model):
+    """`amount` counts cards, shares, percent of a card's memory, partitions or cores, by the mode."""
+
+    mode: Mode
+    amount: int = 1
+    compute: int | None = None
+    profile: str | None = None
+
+    def __str__(self) -> str:
+        plural = "" if self.amount == 1 else "s"
+        if self.mode is Mode.SLICED:
+            compute = "" if self.compute == self.amount else f" with {self.compute}% compute"
+            return f"{self.amount}% slice{compute}"
+        if self.mode is Mode.PARTITIONED:
+            return f"{self.profile} partition"
+        noun = {Mode.EXCLUSIVE: "whole card", Mode.SHARED: "share", Mode.CPU: "CPU"}[self.mode]
+        return f"{self.amount} {noun}{plural}"
+
+
+class Demand(Model):
+    """An ask sized by its type. It is fixed when a workload is accepted, and outlives the type."""
+
+    type: str
+    flavor: str
+    os: str
+    arch: str
+    ask: Ask
+    milli_cpu: int
+    reserved_milli_cpu: int  # Below `milli_cpu` where a small slice was rounded up to one core.
+    memory: Size
+
+
+class Grant(Model):
+    """A part of one card. `amount` is in the ask's own terms."""
+
+    card: str
+    index: int
+    amount: int = 1
+    memory_mib: int | None = None
+    start: int | None = None  # The first slot of a partition that runrig is to make.
+    partition: str | None = None  # The partition's ID, once it exists.
+
+    @property
+    def device(self) -> str:
+        return self.partition or self.card
+
+
+class Member(Model):
+    """An attempt's place on one node."""
+
+    node: str
+    grants: tuple[Grant, ...] = ()
+    simulated: bool = False
+
+
+class Attempt(Model):
+    number: int
+    members: tuple[Member, ...]
+    placed_at: datetime
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    exit_code: int | None = None
+
+
+class Origin(Model):
+    """The shell that a run was asked from. A bare process starts there."""
+
+    directory: str | None = None
+    environment: dict[str, str] = Field(default_factory=dict)
+    umask: int = 0o022
+
+
+class WorkloadSpec(Model):
+    user: str
+    account: int | None = None  # The Unix account to run as; None for the server's own.
+    type: str | None = None
+    ask: Ask | None = None
+    command: tuple[str, ...]
+    image: str | None = None
+    env: dict[str, str] = Field(default_factory=dict)
+    time: Duration | None = None
+    origin: Origin = Field(default_factory=Origin)
+    stopped_by: str | None = None  # Stopping is a desired state: set once, it is carried out in the end.
+
+
+class WorkloadStatus(Model):
+    phase: Phase = Phase.QUEUED
+    reason: str | None = None
+    demand: Demand
+    attempts: tuple[Attempt, ...] = ()
+    ended_at: datetime | None = None
+
+
+class Workload(Resource):
+    """`status` belongs to the cluster, which fills it in on accepting the workload."""
+
+    uid: str
+    project: str = DEFAULT_PROJECT
+    created_at: datetime
+    spec: WorkloadSpec
+    status: WorkloadStatus | None = None
+
+    @property
+    def state(self) -> WorkloadStatus:
+        assert self.status is not None, "the workload has not been accepted yet"
+        return self.status
+
+    @property
+    def attempt(self) -> Attempt | None:
+        return self.state.attempts[-1] if self.state.attempts else None
+
+    def with_status(self, **changes: object) -> "Workload":
+        return self.but(status=self.state.but(**changes))

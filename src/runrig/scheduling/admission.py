@@ -1,0 +1,143 @@
+"""Turn a request into a demand: choose its type, size it, and refuse it if it could never fit."""
+
+from runrig.model.base import shorten
+from runrig.model.errors import Conflict, Invalid
+from runrig.model.hardware import CPU_FLAVOR
+from runrig.model.instance_types import InstanceType
+from runrig.model.quantities import MIB, describe_size, format_size
+from runrig.model.workloads import SHARES_PER_CARD, Ask, Demand, Mode
+from runrig.scheduling.books import CardBook, NodeBook
+from runrig.scheduling.snapshot import Pool, Snapshot
+
+
+def admit(snapshot: Snapshot, typed: str | None, ask: Ask | None) -> Demand:
+    """`typed` is any unique part of a type's name. Without it, the request must suit one type alone."""
+    if typed is not None:
+        return _size(snapshot, _find(snapshot, typed), ask)
+
+    on_cpu = ask is None or ask.mode is Mode.CPU
+    kinds = [kind for kind in snapshot.types.values() if (kind.flavor == CPU_FLAVOR) == on_cpu]
+    active = [kind for kind in kinds if kind.state == "Active"]
+    kinds = [kind for kind in active if kind.derived] or active or kinds
+    if not kinds:
+        notes = [book.node.note for book in snapshot.nodes.values() if book.node.note and not on_cpu]
+        cure = notes[0] if notes else "add one with `runrig types add`"
+        raise Invalid(f"there is no instance type {'for CPU work' if on_cpu else 'with cards'}: {cure}")
+    demands, refusals = [], []
+    for kind in sorted(kinds, key=lambda kind: (not snapshot.nodes_in(Pool.of(kind)), kind.name)):
+        try:
+            demands.append(_size(snapshot, kind, ask))
+        except (Invalid, Conflict) as refusal:
+            refusals.append(refusal)
+    if not demands:
+        raise refusals[0]
+    if len(demands) > 1 and not on_cpu:
+        raise Invalid(f"several types could run this: give --type with one of {_few([d.type for d in demands])}")
+    return demands[0]
+
+
+def _few(names: list[str]) -> str:
+    return ", ".join(names[:8]) + (", ... (see `runrig types`)" if len(names) > 8 else "")
+
+
+def _find(snapshot: Snapshot, typed: str) -> InstanceType:
+    part = typed.strip().lower()
+    if part in snapshot.types:
+        return snapshot.types[part]
+    matches = sorted(name for name in snapshot.types if part and part in name)
+    if len(matches) != 1:
+        cause = "matches several instance types" if matches else "matches no instance type"
+        raise Invalid(f"{shorten(typed)} {cause}: choose from {_few(matches or sorted(snapshot.types))}")
+    return snapshot.types[matches[0]]
+
+
+def _size(snapshot: Snapshot, kind: InstanceType, ask: Ask | None) -> Demand:
+    if kind.state != "Active":
+        raise Conflict(
+            f"type {kind.name} is inactive and takes no new work: choose another, "
+            f"or have it activated with `runrig types activate {kind.name}`"
+        )
+    on_cpu = kind.flavor == CPU_FLAVOR
+    ask = ask or (Ask(mode=Mode.CPU, amount=kind.unit.cpu) if on_cpu else Ask(mode=Mode.EXCLUSIVE))
+    if on_cpu and ask.mode is not Mode.CPU:
+        raise Invalid(f"type {kind.name} has no cards: size the run with --cpus, or choose a type with cards")
+    if ask.mode is Mode.CPU and not on_cpu:
+        raise Invalid(f"type {kind.name} gives CPU in step with its cards: leave out --cpus")
+
+    pool = snapshot.nodes_in(Pool.of(kind))
+    if not pool:
+        raise Invalid(f"no node has {kind.flavor} on {kind.os}/{kind.arch} now: see `runrig nodes`")
+    nodes = [book for book in pool if ask.amount <= _most(book, kind, ask)]
+    if not nodes:
+        raise Invalid(_never_fits(pool, kind, ask))
+
+    part, whole = {
+        Mode.EXCLUSIVE: (ask.amount, 1),
+        Mode.SHARED: (ask.amount, SHARES_PER_CARD),
+        Mode.SLICED: (ask.amount, 100),
+        Mode.CPU: (ask.amount, kind.unit.cpu),
+    }.get(ask.mode) or (_profile_percent(nodes, kind, ask), 100)
+    exact = kind.unit.cpu * 1000 * part // whole
+    milli_cpu = max(1, exact // 1000) * 1000 if ask.mode in (Mode.SLICED, Mode.PARTITIONED) else exact
+    demand = Demand(
+        type=kind.name,
+        ask=ask,
+        milli_cpu=milli_cpu,
+        reserved_milli_cpu=min(exact, milli_cpu),
+        memory=format_size(max(MIB, min(kind.unit.memory * part // whole, 1 << 50))),
+        **Pool.of(kind)._asdict(),
+    )
+    if not any(book.could_hold(demand) for book in nodes):
+        largest = max((book.node for book in nodes), key=lambda node: (node.cpu, node.memory))
+        raise Invalid(
+            f"this can never fit: {ask} of {kind.name} needs {milli_cpu / 1000:g} CPU and "
+            f"{describe_size(demand.memory)} of RAM, and the largest node has {largest.cpu} and "
+            f"{describe_size(largest.memory)}. Ask for less, or use a type with a smaller unit"
+        )
+    return demand
+
+
+def _cards(nodes: list[NodeBook], kind: InstanceType) -> list[CardBook]:
+    return [card for book in nodes for card in book.cards_of(kind.flavor)]
+
+
+def _most(book: NodeBook, kind: InstanceType, ask: Ask) -> int:
+    """The most of this ask that the node could give when idle. Sick cards count, since they may recover."""
+    cards = book.cards_of(kind.flavor)
+    whole = sum(not card.card.mig for card in cards)
+    match ask.mode:
+        case Mode.EXCLUSIVE:
+            return whole
+        case Mode.SHARED:
+            return whole * SHARES_PER_CARD
+        case Mode.SLICED:
+            return 100 * any(card.card.memory_mib and not card.card.mig for card in cards)
+        case Mode.PARTITIONED:
+            return int(any(ask.profile in card.partition_sizes() for card in cards))
+        case Mode.CPU:
+            return book.node.cpu
+
+
+def _never_fits(nodes: list[NodeBook], kind: InstanceType, ask: Ask) -> str:
+    cards = _cards(nodes, kind)
+    sizes = {name: size for card in cards for name, size in card.partition_sizes().items()}
+    profiles = ", ".join(sorted(sizes, key=lambda name: (sizes[name], name)))
+    most = max(_most(book, kind, ask) for book in nodes)
+    if most:
+        cause = f"one node has at most {ask.but(amount=most)} of {kind.name}. Ask for that or less"
+    elif profiles:
+        lack = f"has no profile {shorten(ask.profile)}" if ask.profile else "has only cards in MIG mode"
+        cause = f"{kind.name} {lack}. Use --partition with one of {profiles}"
+    elif limited := [card.card.note for card in cards if card.card.mig and card.card.note]:
+        cause = f"{kind.name} has no partitions on offer: {limited[0]}"
+    elif ask.mode is Mode.SLICED:
+        cause = f"{kind.flavor} reports no memory of its own to slice. Use --shares"
+    else:
+        cause = f"no {kind.flavor} card is in MIG mode. Use --slice or --shares for a part of a card"
+    return f"this can never fit: {cause}"
+
+
+def _profile_percent(nodes: list[NodeBook], kind: InstanceType, ask: Ask) -> int:
+    card = next(card for card in _cards(nodes, kind) if ask.profile in card.partition_sizes())
+    size = card.partition_sizes()[ask.profile or ""]
+    return min(100, max(1, 100 * size // (card.card.memory_mib or size)))

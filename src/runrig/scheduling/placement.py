@@ -1,0 +1,123 @@
+"""Where one demand goes. Each mode packs tightly, so that whole cards and large profiles stay possible."""
+
+from collections.abc import Callable, Container, Iterable
+
+from runrig.model.workloads import Ask, Demand, Grant, Member, Mode
+from runrig.scheduling.books import CardBook, NodeBook, slots
+
+# Grants on one node, behind a score by which the lowest wins.
+Offer = tuple[tuple[int, ...], list[Grant]]
+# Card IDs, and for CPU work node names, that are kept for a run which has waited longer.
+Kept = Container[str]
+
+
+def _grant(book: CardBook, **details: int | str | None) -> Grant:
+    return Grant.model_validate({"card": book.card.id, "index": book.card.index, **details})
+
+
+def _whole(cards: list[CardBook], ask: Ask) -> Offer | None:
+    # A card that drives a display has less memory to give, so it goes last.
+    free = sorted((book for book in cards if book.free), key=lambda book: book.outside_mib)
+    if len(free) < ask.amount:
+        return None
+    chosen = sorted(free[: ask.amount], key=lambda book: book.card.index)
+    return (len(free),), [_grant(book, memory_mib=book.card.memory_mib) for book in chosen]
+
+
+def _shares(cards: list[CardBook], ask: Ask) -> Offer | None:
+    # Shares span cards only where no one card has enough, since few programs can use two.
+    usable = sorted((book for book in cards if book.shares_left), key=lambda book: book.shares_left)
+    if sum(book.shares_left for book in usable) < ask.amount:
+        return None
+    grants, wanted, opened, spare = [], ask.amount, 0, 0
+    while wanted:
+        book = next((book for book in usable if book.shares_left >= wanted), usable[-1])
+        usable.remove(book)
+        amount = min(wanted, book.shares_left)
+        grants.append(_grant(book, amount=amount))
+        wanted, opened, spare = wanted - amount, opened + book.free, book.shares_left - amount
+    score = len(grants), opened, spare, sum(book.free for book in cards)
+    return score, sorted(grants, key=lambda grant: grant.index)
+
+
+def _slice(cards: list[CardBook], ask: Ask) -> Offer | None:
+    compute = ask.compute or ask.amount
+    usable = [book for book in cards if book.percent_left >= ask.amount and book.compute + compute <= 100]
+    if not usable:
+        return None
+    best = min(usable, key=lambda book: (book.free, book.percent_left))
+    memory = (best.card.memory_mib or 0) * ask.amount // 100
+    score = best.free, best.percent_left, sum(book.free for book in cards)
+    return score, [_grant(best, amount=ask.amount, memory_mib=memory)]
+
+
+def _partition(cards: list[CardBook], ask: Ask) -> Offer | None:
+    name = ask.profile or ""
+    best: tuple[tuple[int, ...], CardBook, int] | None = None
+    for book in cards:
+        if idle := book.idle_partitions(name):
+            return (0,), [_grant(book, partition=idle[0].id, memory_mib=idle[0].memory_mib)]
+        profile = book.profiles.get(name)
+        if not profile or not book.placeable(profile):
+            continue
+        largest_first = sorted(book.card.profiles, key=lambda other: (-other.size, other.limit))
+        before = [book.placeable(other) for other in largest_first]
+        for start in book.open_starts(profile):
+            after = (book.placeable(other, slots(start, profile.size)) for other in largest_first)
+            score = (1, *(had - left for had, left in zip(before, after, strict=True)), sum(before))
+            if best is None or score < best[0]:
+                best = score, book, start
+    if best is None:
+        return None
+    score, book, start = best
+    return score, [_grant(book, start=start, memory_mib=book.profiles[name].memory_mib)]
+
+
+_OFFERS: dict[Mode, Callable[[list[CardBook], Ask], Offer | None]] = {
+    Mode.EXCLUSIVE: _whole,
+    Mode.SHARED: _shares,
+    Mode.SLICED: _slice,
+    Mode.PARTITIONED: _partition,
+}
+
+
+def offer(book: NodeBook, demand: Demand, kept: Kept = ()) -> Offer | None:
+    """What the node's cards could give, leaving its CPU and RAM aside."""
+    if demand.ask.mode is Mode.CPU:
+        # CPU work takes cores that cards may need, so it prefers nodes with no cards, then the emptiest.
+        return None if book.node.name in kept else ((bool(book.cards), -book.milli_cpu_left), [])
+    cards = [card for card in book.cards_of(demand.flavor) if card.card.id not in kept]
+    return _OFFERS[demand.ask.mode](cards, demand.ask)
+
+
+def place(nodes: Iterable[NodeBook], demand: Demand, kept: Kept = ()) -> Member | None:
+    offers = [(found, book) for book in nodes if book.has_room(demand) and (found := offer(book, demand, kept))]
+    if not offers:
+        return None
+    (_, grants), book = min(offers, key=lambda pair: (pair[0][0], pair[1].node.name))
+    return Member(node=book.node.name, grants=tuple(grants), simulated=book.node.simulated)
+
+
+def keep_for(nodes: Iterable[NodeBook], demand: Demand) -> set[str]:
+    """What to keep later runs off, so that this demand starts once the present ones end.
+
+    That is the fewest cards that would do, with the least work on them. It is nothing where the demand
+    waits for something that runrig does not control, such as a lost card or an outside process.
+    """
+    best: tuple[int, set[str]] | None = None
+    for book in nodes:
+        if not book.could_hold(demand):
+            continue
+        if demand.ask.mode is Mode.CPU:
+            load, names = len(book.holders), {book.node.name}
+        else:
+            cards = book.emptied().cards_of(demand.flavor)
+            loads = {card.card.id: len(book.cards[card.card.id or ""].holders) for card in cards}
+            found = _OFFERS[demand.ask.mode](sorted(cards, key=lambda card: loads[card.card.id]), demand.ask)
+            if not found:
+                continue
+            names = {grant.card for grant in found[1]}
+            load = sum(loads[name] for name in names)
+        if best is None or load < best[0]:
+            best = load, names
+    return best[1] if best else set()

@@ -1,0 +1,94 @@
+"""Why a run waits, in words that its owner can act on. They never name someone else's run."""
+
+from runrig.model.hardware import CardProcess
+from runrig.model.quantities import MIB, describe_size
+from runrig.model.workloads import Demand, Mode
+from runrig.scheduling.books import CardBook, NodeBook
+from runrig.scheduling.placement import offer, place
+
+
+def _waiting_for(demand: Demand) -> str:
+    hardware = "" if demand.ask.mode is Mode.CPU else f" of {demand.flavor}"
+    article = "a " if demand.ask.mode in (Mode.SLICED, Mode.PARTITIONED) else ""
+    return f"waiting for {article}{demand.ask}{hardware}"
+
+
+def behind_own(demand: Demand) -> str:
+    """For all but the first of a line. It holds no figures, so a long line needs no rewriting."""
+    return f"{_waiting_for(demand)}: queued behind your earlier runs of the same size"
+
+
+def inactive(demand: Demand) -> str:
+    return f"type {demand.type} is inactive; the run starts after `runrig types activate {demand.type}`"
+
+
+def describe_process(process: CardProcess) -> str:
+    name = process.name.rpartition("/")[2] if process.name else "an unknown process"
+    facts = [
+        process.user and f"user {process.user}",
+        process.pid and f"pid {process.pid}",
+        process.memory_mib and describe_size(process.memory_mib * MIB),
+    ]
+    details = ", ".join(fact for fact in facts if fact)
+    return f"{name} ({details})" if details else name
+
+
+def why_waiting(nodes: list[NodeBook], demand: Demand) -> str:
+    return f"{_waiting_for(demand)}: {_obstacle(nodes, demand)}"
+
+
+def _obstacle(nodes: list[NodeBook], demand: Demand) -> str:
+    if place(nodes, demand):
+        return "what is free is kept for a run whose turn comes first"
+    if not any(book.could_hold(demand) for book in nodes):
+        return "no node can hold it any more; stop it, and see `runrig nodes`"
+    if short := [book for book in nodes if book.could_hold(demand) and offer(book, demand)]:
+        book = max(short, key=lambda book: (book.milli_cpu_left, book.memory_left))
+        return (
+            f"it needs {demand.reserved_milli_cpu / 1000:g} CPU and {describe_size(demand.memory)} of RAM, "
+            f"and node {book.node.name} has {max(0, book.milli_cpu_left) / 1000:g} CPU "
+            f"and {describe_size(max(0, book.memory_left))} free"
+        )
+
+    partitioned = demand.ask.mode is Mode.PARTITIONED
+    by_node = {
+        book.node.name: [card for card in book.cards_of(demand.flavor) if bool(card.card.mig) == partitioned]
+        for book in nodes
+    }
+    troubles = [
+        f"card {card.card.index} of {node} {trouble}"
+        for node, cards in by_node.items()
+        for card in cards
+        if (trouble := _trouble(card, demand))
+    ]
+    return "; ".join([_shortage(list(by_node.values()), demand), *troubles[:2]])
+
+
+def _shortage(by_node: list[list[CardBook]], demand: Demand) -> str:
+    cards = [card for cards in by_node for card in cards]
+    in_use = f"{sum(bool(card.holders) for card in cards)} of {len(cards)} in use by other runs"
+    match demand.ask.mode:
+        case Mode.EXCLUSIVE:
+            most = max(sum(card.free for card in cards) for cards in by_node)
+            return f"no node has more than {most} free ({in_use})" if most else f"no card is free ({in_use})"
+        case Mode.SHARED:
+            most = max(sum(card.shares_left for card in cards) for cards in by_node)
+            return f"no node has more than {most} left" if most else f"no card has shares left ({in_use})"
+        case Mode.SLICED:
+            if roomy := [card for card in cards if card.percent_left >= demand.ask.amount]:
+                return f"no card with the memory has more than {100 - min(c.compute for c in roomy)}% compute left"
+            most = max((card.percent_left for card in cards), default=0)
+            return f"no card has more than {most}% left" if most else f"no card has memory left ({in_use})"
+        case _:
+            by_hand = sum(not partition.managed for card in cards for partition in card.card.partitions)
+            return f"no card has room for it ({in_use}{f'; {by_hand} partitions made by hand' * bool(by_hand)})"
+
+
+def _trouble(card: CardBook, demand: Demand) -> str | None:
+    if not card.card.healthy:
+        return f"is unhealthy: {card.card.note}"
+    sliced = demand.ask.mode is Mode.SLICED
+    if outsiders := [process for process in card.card.processes if sliced or not process.display]:
+        largest = max(outsiders, key=lambda process: process.memory_mib or 0)
+        return f"is used outside runrig by {describe_process(largest)}"
+    return None
