@@ -12,6 +12,7 @@ So a free lock with no state means never launched, and with an unfinished state 
 import fcntl
 import json
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -46,7 +47,7 @@ class Attempts:
         return self._root / attempt / "log"
 
     def knows(self, attempt: str | None) -> bool:
-        return bool(attempt and attempt.replace("-", "").isalnum() and os.path.isdir(self._root / attempt))
+        return bool(attempt and re.fullmatch(r"[0-9a-f-]{1,64}", attempt) and (self._root / attempt).is_dir())
 
     def start(self, attempt: str, launch: Launch) -> None:
         """Start the attempt's supervisor, unless it has or has had one."""
@@ -60,7 +61,11 @@ class Attempts:
                 raise Unavailable(f"its supervisor died at once ({complaint or 'with no message'})")
             (folder / "launch.json").write_text(json.dumps(asdict(launch)))
             # The supervisor may be root, so none of the caller's variables reach it.
-            inherited = {name: os.environ[name] for name in ("PYTHONPATH", "LD_LIBRARY_PATH", "HOME") if name in os.environ}
+            inherited = {
+                name: os.environ[name]
+                for name in ("PYTHONPATH", "LD_LIBRARY_PATH", "HOME")
+                if name in os.environ
+            }
             with (folder / "errors").open("wb") as errors:
                 self._supervisors[attempt] = subprocess.Popen(
                     [sys.executable, "-P", "-X", "utf8", "-m", "runrig.host.supervisor", folder, str(lock)],
@@ -98,10 +103,20 @@ class Attempts:
             launch = json.loads(launch_file.read_text())
             if launch["remove"]:
                 owner = launch["account"]
-                rights = owner and {"user": owner["uid"], "group": owner["gid"], "extra_groups": owner["groups"]}
+                rights = owner and {
+                    "user": owner["uid"],
+                    "group": owner["gid"],
+                    "extra_groups": owner["groups"],
+                }
                 with suppress(OSError, subprocess.TimeoutExpired):
                     subprocess.run(
-                        launch["remove"], env=launch["env"], cwd="/", check=False, capture_output=True, timeout=60, **rights or {}
+                        launch["remove"],
+                        env=launch["env"],
+                        cwd="/",
+                        check=False,
+                        capture_output=True,
+                        timeout=60,
+                        **rights or {},
                     )
             else:
                 _kill_marked(attempt)

@@ -35,7 +35,9 @@ def find_engine() -> Path:
 
 def check_workspace(directory: str | None) -> None:
     if directory and ":" in directory:
-        raise Invalid(f"container engines cannot mount {directory}, which has a colon: run from another folder")
+        raise Invalid(
+            f"container engines cannot mount {directory}, which has a colon: run from another folder"
+        )
 
 
 def in_container(launch: Launch, container: Container, engine: Path) -> Launch:

@@ -27,8 +27,12 @@ class Account:
         except KeyError:
             if uid == os.geteuid():  # A container may run the server under a bare number.
                 return cls(f"uid-{uid}", uid, os.getegid(), os.getgroups(), "/")
-            raise Invalid(f"uid {uid} has no account on this machine: ask its administrator for one") from None
-        return cls(entry.pw_name, uid, entry.pw_gid, os.getgrouplist(entry.pw_name, entry.pw_gid), entry.pw_dir)
+            raise Invalid(
+                f"uid {uid} has no account on this machine: ask its administrator for one"
+            ) from None
+        return cls(
+            entry.pw_name, uid, entry.pw_gid, os.getgrouplist(entry.pw_name, entry.pw_gid), entry.pw_dir
+        )
 
     @property
     def environment(self) -> dict[str, str]:

@@ -8,6 +8,13 @@ from runrig.host.attempts import Attempts, attempt_of
 from runrig.model.hardware import Card, CardProcess
 
 
+def user_of(found: CardProcess) -> str | None:
+    try:
+        return psutil.Process(found.pid).username() if found.pid else None
+    except psutil.Error:
+        return None
+
+
 class Outsiders:
     def __init__(self, attempts: Attempts) -> None:
         self._attempts = attempts
@@ -22,7 +29,8 @@ class Outsiders:
         """
         strangers, outside = self._strangers.get(card.id, set()), []
         for found in card.processes:
-            ours, user = self._inspect(found)
+            user = user_of(found)
+            ours = self._is_ours(found, user)
             if ours is None and not card.simulated and not found.display:
                 ours = (found.partition or card.id) in in_use and found.pid not in strangers
             if not ours:
@@ -30,19 +38,17 @@ class Outsiders:
         self._strangers[card.id] = {process.pid for process in outside}
         return card.but(processes=tuple(outside))
 
-    def _inspect(self, found: CardProcess) -> tuple[bool | None, str | None]:
-        """Whether the process is ours, or None if that cannot be told; and its user."""
-        if not found.pid:
-            return None, None
-        user = None
+    def _is_ours(self, found: CardProcess, user: str | None) -> bool | None:
+        """None if that cannot be told."""
+        if user is None:
+            return None
         try:
             process = psutil.Process(found.pid)
-            user = process.username()
             if self._attempts.knows(attempt_of(process)):
-                return True, user
+                return True
             process.environ()
         except psutil.AccessDenied:
-            return (None if user == "root" else False), user
+            return None if user == "root" else False
         except psutil.Error:
-            return None, user
-        return False, user
+            return None
+        return False

@@ -1,6 +1,6 @@
-"""A cluster's settings, and the server's description of itself."""
+"""A cluster's settings."""
 
-from runrig.model.base import Input, Model, Resource
+from runrig.model.base import Input, Resource
 
 
 class Policy(Resource):
@@ -11,17 +11,3 @@ class Policy(Resource):
 
 class PolicyChange(Input):
     derive: bool | None = None
-
-
-class ServerStatus(Model):
-    """`token` and `home` are told to administrators alone."""
-
-    url: str
-    token: str | None = None
-    pid: int
-    home: str | None = None
-    version: str
-    system: bool
-    simulated: bool
-    user: str
-    administrator: bool

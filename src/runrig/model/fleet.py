@@ -21,7 +21,9 @@ def _lower(value: Any) -> Any:
 
 def _check_node_name(name: str) -> str:
     # A host name may have dots, and start with a digit.
-    if len(name) > 63 or any(slug(f"n{part}", 64) != f"n{part}" or part[:1] in "-" for part in name.split(".")):
+    if len(name) > 63 or any(
+        slug(f"n{part}", 64) != f"n{part}" or part[:1] in "-" for part in name.split(".")
+    ):
         raise Invalid(f"{shorten(name)} is not a node's name: use up to 63 letters, digits, hyphens and dots")
     return name
 
@@ -63,7 +65,9 @@ class Process(Entry):
 
 class FleetNode(Entry):
     name: Annotated[
-        str, BeforeValidator(lambda name: str(name) if type(name) is int else _lower(name)), AfterValidator(_check_node_name)
+        str,
+        BeforeValidator(lambda name: str(name) if type(name) is int else _lower(name)),
+        AfterValidator(_check_node_name),
     ]
     cpu: Cores
     memory: Size

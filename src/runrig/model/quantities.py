@@ -49,7 +49,7 @@ def parse_duration(text: object) -> float:
         spans = _SPAN.findall(typed)
     else:
         raise Invalid(f"{shorten(text)} is not a length of time: give a unit, as in 90s, 30m, 1h30m or 2d")
-    seconds = sum(float(number) * _SECONDS[unit[0]] for number, unit in spans)
+    seconds = round(sum(float(number) * _SECONDS[unit[0]] for number, unit in spans), 3)
     if not 0 < seconds <= MAX_SECONDS:
         raise Invalid(f"{shorten(text)} is out of range: give a time above zero, up to 366d")
     return seconds

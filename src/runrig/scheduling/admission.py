@@ -32,7 +32,9 @@ def admit(snapshot: Snapshot, typed: str | None, ask: Ask | None) -> Demand:
     if not demands:
         raise refusals[0]
     if len(demands) > 1 and not on_cpu:
-        raise Invalid(f"several types could run this: give --type with one of {_few([d.type for d in demands])}")
+        raise Invalid(
+            f"several types could run this: give --type with one of {_few([d.type for d in demands])}"
+        )
     return demands[0]
 
 

@@ -155,6 +155,7 @@ class NodeBook:
     def emptied(self) -> "NodeBook":
         """This node as it would be once all of runrig's work on it had ended."""
         cards = [
-            card.but(partitions=tuple(p for p in card.partitions if not p.managed)) for card in self.node.cards
+            card.but(partitions=tuple(p for p in card.partitions if not p.managed))
+            for card in self.node.cards
         ]
         return NodeBook(self.node.but(cards=tuple(cards)))

@@ -91,7 +91,9 @@ def offer(book: NodeBook, demand: Demand, kept: Kept = ()) -> Offer | None:
 
 
 def place(nodes: Iterable[NodeBook], demand: Demand, kept: Kept = ()) -> Member | None:
-    offers = [(found, book) for book in nodes if book.has_room(demand) and (found := offer(book, demand, kept))]
+    offers = [
+        (found, book) for book in nodes if book.has_room(demand) and (found := offer(book, demand, kept))
+    ]
     if not offers:
         return None
     (_, grants), book = min(offers, key=lambda pair: (pair[0][0], pair[1].node.name))

@@ -76,12 +76,15 @@ def _shortage(by_node: list[list[CardBook]], demand: Demand) -> str:
             return f"no node has more than {most} left" if most else f"no card has shares left ({in_use})"
         case Mode.SLICED:
             if roomy := [card for card in cards if card.percent_left >= demand.ask.amount]:
-                return f"no card with the memory has more than {100 - min(c.compute for c in roomy)}% compute left"
+                compute = 100 - min(card.compute for card in roomy)
+                return f"no card with the memory has more than {compute}% compute left"
             most = max((card.percent_left for card in cards), default=0)
             return f"no card has more than {most}% left" if most else f"no card has memory left ({in_use})"
         case _:
             by_hand = sum(not partition.managed for card in cards for partition in card.card.partitions)
-            return f"no card has room for it ({in_use}{f'; {by_hand} partitions made by hand' * bool(by_hand)})"
+            return (
+                f"no card has room for it ({in_use}{f'; {by_hand} partitions made by hand' * bool(by_hand)})"
+            )
 
 
 def _trouble(card: CardBook, demand: Demand) -> str | None:

@@ -131,4 +131,6 @@ class LocalCluster:
                 f"or first run `runrig clusters set {LOCAL_CLUSTER} --derive off`"
             )
         if waiting := [line.first for line in self._state.snapshot.lines() if line.demand.type == kind.name]:
-            raise Conflict(f"runs are waiting for {kind.name}, such as {waiting[0]}: stop them, or let them start")
+            raise Conflict(
+                f"runs are waiting for {kind.name}, such as {waiting[0]}: stop them, or let them start"
+            )

@@ -45,7 +45,9 @@ def _variables(workload: Workload) -> dict[str, str]:
     return variables
 
 
-def plan_launch(workload: Workload, driver: Driver, devices: Sequence[tuple[Card, Partition | None]]) -> Launch:
+def plan_launch(
+    workload: Workload, driver: Driver, devices: Sequence[tuple[Card, Partition | None]]
+) -> Launch:
     """For a container with cards, this also writes its CDI spec."""
     spec, demand = workload.spec, workload.state.demand
     owner = Account.of(os.geteuid() if spec.account is None else spec.account)

@@ -1,4 +1,4 @@
-"""Carry out the life cycle on this machine: one task for each workload that has a place, and one for the cards."""
+"""Carry out the life cycle on this machine: a task for each placed workload, and one for the cards."""
 
 import asyncio
 import logging
@@ -33,7 +33,9 @@ class Runner:
         self._state = state
         outsiders = Outsiders(self.attempts)
         self._nodes = {
-            machine.host.name: LocalNode(machine, outsiders, home / "partitions" / f"{machine.host.name}.json")
+            machine.host.name: LocalNode(
+                machine, outsiders, home / "partitions" / f"{machine.host.name}.json"
+            )
             for machine in machines
         }
         self._alarms: dict[str, asyncio.Event] = {}
@@ -44,13 +46,15 @@ class Runner:
     async def running(self) -> AsyncIterator[None]:
         """Adopt what an earlier server left, and go on from there. Leaving stops no run."""
         bell, loop = self.attempts.open_bell(), asyncio.get_running_loop()
-        loop.add_reader(bell, lambda: [self.wake(name) for name in os.read(bell, 1 << 16).decode().split()])
+        loop.add_reader(bell, self._answer, bell)
         try:
             adopted = [w for w in self._state.all(Workload) if w.attempt and not w.state.phase.ended]
             for workload in adopted:
                 self._hold(workload)
             # Every node goes in at once, so that a derived unit fits them all.
-            nodes = [await asyncio.to_thread(node.survey, self._held(name)) for name, node in self._nodes.items()]
+            nodes = [
+                await asyncio.to_thread(node.survey, self._held(name)) for name, node in self._nodes.items()
+            ]
             async with self.transaction():
                 for node in nodes:
                     self._state.put(node)
@@ -79,6 +83,10 @@ class Runner:
     def wake(self, attempt: str) -> None:
         if alarm := self._alarms.get(attempt):
             alarm.set()
+
+    def _answer(self, bell: int) -> None:
+        for attempt in os.read(bell, 1 << 16).decode().split():
+            self.wake(attempt)
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)

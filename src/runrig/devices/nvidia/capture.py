@@ -55,7 +55,9 @@ def _parse(path: Path, data: bytes) -> Element:
         if not opening:
             raise Invalid(f"{path} is not XML from nvidia-smi. {_CURE}") from None
         line = data.count(b"\n", 0, begin) + getattr(error, "position", [1])[0]
-        cause = f"the XML is broken ({str(error).partition(':')[0]})" if closed else "the capture is cut short"
+        cause = (
+            f"the XML is broken ({str(error).partition(':')[0]})" if closed else "the capture is cut short"
+        )
         raise Invalid(f"{path}, line {line}: {cause}. {_CURE}") from None
     if root.tag != "nvidia_smi_log":
         raise Invalid(f"{path} is XML, but not from nvidia-smi. {_CURE}")

@@ -89,7 +89,7 @@ def profiles_of(model: str | None) -> tuple[Profile, ...]:
     shapes, memory = geometry
     return tuple(
         Profile(
-            # NVIDIA names a profile by its part of the card's GiB, the card rounded up and the part to nearest.
+            # A profile is named by its part of the card's GiB: the card rounded up, the part to nearest.
             name=f"{shape.slices}g.{int(math.ceil(total / 1024) * shape.size / max(memory) + 0.5)}gb",
             memory_mib=memory[shape.size],
             size=shape.size,
@@ -114,7 +114,9 @@ def cards_for(group: Cards) -> list[Card]:
     profiles = profiles_of(model)
     mig = group.mig or bool(group.partitions)
     if mig and not profiles:
-        raise Invalid(f"{model or group.model} has no MIG mode that runrig knows: remove `mig` and `partitions`")
+        raise Invalid(
+            f"{model or group.model} has no MIG mode that runrig knows: remove `mig` and `partitions`"
+        )
     card = Card(
         vendor="nvidia",
         index=0,
@@ -127,7 +129,7 @@ def cards_for(group: Cards) -> list[Card]:
 
 
 def with_geometry(card: Card) -> Card:
-    """Add the card's profiles, and lay out its partitions: neither a capture nor a fleet says where they lie."""
+    """Add the card's profiles, and lay out its partitions: no capture or fleet says where they lie."""
     profiles = {profile.name: profile for profile in profiles_of(card.model)} if card.mig else {}
     names = list({part.instance or -n: part.profile for n, part in enumerate(card.partitions)}.values())
     if unknown := [name for name in names if name not in profiles]:

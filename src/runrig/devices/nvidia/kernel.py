@@ -70,8 +70,12 @@ def compute_squares() -> str:
     return f"computed {len(results):,} squares on {model.value.decode()}, all correct"
 
 
-if __name__ == "__main__":
+def main() -> None:
     try:
         print(compute_squares())
     except (OSError, CudaError) as error:
         sys.exit(f"CUDA does not work here: {error}. Check the driver with `nvidia-smi`")
+
+
+if __name__ == "__main__":
+    main()

@@ -79,7 +79,9 @@ class MigCard:
         instance = self._at(start)
         if instance is None:
             place = pynvml.c_nvmlGpuInstancePlacement_t(start, self._placements(info)[0].size)
-            instance = nvml.nvmlDeviceCreateGpuInstanceWithPlacement(self._handle, info.id, ctypes.pointer(place))
+            instance = nvml.nvmlDeviceCreateGpuInstanceWithPlacement(
+                self._handle, info.id, ctypes.pointer(place)
+            )
         if not self._computes(instance):
             whole = max(self._compute_infos(instance), key=lambda c: (c.sliceCount, c.multiprocessorCount))
             nvml.nvmlGpuInstanceCreateComputeInstance(instance, whole.id)
@@ -101,7 +103,9 @@ class MigCard:
                 yield name, instance, self._nvml.nvmlGpuInstanceGetInfo(instance)
 
     def _at(self, start: int) -> Any:
-        return next((instance for _, instance, info in self._instances() if info.placement.start == start), None)
+        return next(
+            (instance for _, instance, info in self._instances() if info.placement.start == start), None
+        )
 
     def _compute_infos(self, instance: Any) -> list[Any]:
         call = self._nvml.nvmlGpuInstanceGetComputeInstanceProfileInfo

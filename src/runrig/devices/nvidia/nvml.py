@@ -66,7 +66,9 @@ class Nvidia:
         return {"CUDA_VISIBLE_DEVICES": listed, "NVIDIA_VISIBLE_DEVICES": listed or "void"}
 
     def container_edits(self, devices: Sequence[tuple[Card, Partition | None]]) -> Edits:
-        return containers.simulated_edits(devices) if self._simulated else containers.edits(devices, self._root)
+        return (
+            containers.simulated_edits(devices) if self._simulated else containers.edits(devices, self._root)
+        )
 
     @contextmanager
     def _changing(self, card: Card) -> Iterator[MigCard]:
@@ -79,7 +81,8 @@ class Nvidia:
     def _why_none(self, error: Any) -> str:
         cause = _NO_DRIVER.get(error.value, f"NVIDIA's driver failed ({_words(error)}); see `nvidia-smi`")
         on_bus = sum(
-            (device / "vendor").read_text().strip() == "0x10de" and (device / "class").read_text()[2:4] == "03"
+            (device / "vendor").read_text().strip() == "0x10de"
+            and (device / "class").read_text()[2:4] == "03"
             for device in self._root.glob("sys/bus/pci/devices/*")
         )
         if not on_bus and error.value == pynvml.NVML_ERROR_LIBRARY_NOT_FOUND:
@@ -142,7 +145,9 @@ class Nvidia:
     def _processes(self, handle: Any) -> list[CardProcess]:
         nvml = self._nvml
         drawing = optional(nvml.nvmlDeviceGetGraphicsRunningProcesses, handle) or []
-        computing = {info.pid: info for info in optional(nvml.nvmlDeviceGetComputeRunningProcesses, handle) or []}
+        computing = {
+            info.pid: info for info in optional(nvml.nvmlDeviceGetComputeRunningProcesses, handle) or []
+        }
         processes = []
         for pid, info in sorted(({info.pid: info for info in drawing} | computing).items()):
             try:

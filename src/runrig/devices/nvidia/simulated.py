@@ -109,7 +109,9 @@ class SimulatedNvml:
 
     def nvmlDeviceGetName(self, handle: _Handle) -> str:
         card = self.cards[handle.card]
-        return f"{card.card.model}" + ("" if handle.start is None else f" MIG {card.instances[handle.start][0]}")
+        return f"{card.card.model}" + (
+            "" if handle.start is None else f" MIG {card.instances[handle.start][0]}"
+        )
 
     def nvmlDeviceGetMinorNumber(self, handle: _Handle) -> int:
         minor = self._card(handle).card.minor
@@ -122,7 +124,9 @@ class SimulatedNvml:
     def nvmlDeviceGetMemoryInfo(self, handle: _Handle, version: int | None = None) -> Any:
         card = self._card(handle, unless="no-readings")
         if handle.start is not None:
-            return SimpleNamespace(total=card.profile(card.instances[handle.start][0]).memory_mib * MIB, used=0)
+            return SimpleNamespace(
+                total=card.profile(card.instances[handle.start][0]).memory_mib * MIB, used=0
+            )
         if card.card.memory_mib is None:
             raise _error("NOT_SUPPORTED")
         used = sum(process.memory_mib or 0 for process in card.processes)
@@ -187,12 +191,18 @@ class SimulatedNvml:
         _, profile = self._profile(device, profileId)
         _fill(placementsRef, countRef, [(start, profile.size) for start in profile.starts])
 
-    def nvmlDeviceGetGpuInstances(self, device: _Handle, profileId: int, gpuInstancesRef: Any, countRef: Any) -> None:
+    def nvmlDeviceGetGpuInstances(
+        self, device: _Handle, profileId: int, gpuInstancesRef: Any, countRef: Any
+    ) -> None:
         card, profile = self._profile(device, profileId)
         starts = [start for start, (name, _) in card.instances.items() if name == profile.name]
-        _fill(gpuInstancesRef, countRef, [_pointer(device.card, s, pynvml.c_nvmlGpuInstance_t) for s in starts])
+        _fill(
+            gpuInstancesRef, countRef, [_pointer(device.card, s, pynvml.c_nvmlGpuInstance_t) for s in starts]
+        )
 
-    def nvmlDeviceCreateGpuInstanceWithPlacement(self, device: _Handle, profileId: int, placement: Any) -> Any:
+    def nvmlDeviceCreateGpuInstanceWithPlacement(
+        self, device: _Handle, profileId: int, placement: Any
+    ) -> Any:
         card, profile = self._profile(device, profileId)
         start, size = placement.contents.start, placement.contents.size
         if start not in profile.starts or size != profile.size:

@@ -1,0 +1,52 @@
+"""The `runrig` command. A command's module loads only when it is called, so each pays for its own imports."""
+
+import signal
+import sys
+from importlib.metadata import version
+
+from cyclopts import App, CycloptsError, Parameter
+
+from runrig.model.errors import RunrigError
+
+_COMMANDS = {
+    "demo": ("demo:demo", "Show runrig at work, and leave nothing behind."),
+    "up": ("server:up", "Start the server."),
+    "down": ("server:down", "End the server. Runs go on."),
+    "status": ("server:status", "Show the server that commands talk to."),
+    "devices": ("hardware:devices", "List the cards of this machine, or of a capture."),
+    "nodes": ("hardware:nodes", "List the server's nodes and cards, and who uses them outside runrig."),
+    "types": ("instance_types:app", "List and change instance types."),
+    "clusters": ("clusters:app", "List clusters and change their settings."),
+    "run": ("submitting:run", "Run a command on cards or on CPU."),
+    "ps": ("runs:ps", "List runs."),
+    "logs": ("runs:logs", "Print a run's output."),
+    "wait": ("runs:wait", "Wait for a run to end, and exit with its status."),
+    "stop": ("runs:stop", "End runs, with all their processes."),
+}
+
+
+def _app() -> App:
+    app = App(
+        name="runrig",
+        help="Share a group's GPUs as a small cloud. Start with `runrig demo`.",
+        version=lambda: version("runrig"),
+        default_parameter=Parameter(negative=()),
+    )
+    for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
+        app.command(f"runrig.cli.{target}", name=name, help=summary, sort_key=place)
+    return app
+
+
+def main() -> None:
+    try:
+        _app()(print_error=False, exit_on_error=False, verbose=False)
+    except CycloptsError as error:
+        command = " ".join(["runrig", *(error.command_chain or ())])
+        cure = "Put `--` before the command to run. See" if command == "runrig run" else "See"
+        print(f"runrig: {' '.join(str(error).split())[:300]} {cure} `{command} --help`.", file=sys.stderr)
+        sys.exit(2)
+    except RunrigError as error:
+        sys.exit(f"runrig: {error}")
+    except BrokenPipeError:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGPIPE)

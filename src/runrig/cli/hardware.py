@@ -1,0 +1,76 @@
+"""`runrig devices` and `runrig nodes`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from runrig.cli.terminal import Json, print_json, print_table, say
+from runrig.model.hardware import Card
+from runrig.model.quantities import describe_size
+from runrig.scheduling.reasons import describe_process
+
+
+def devices(*, capture: Annotated[Path | None, Parameter(name="--from")] = None, json: Json = False) -> None:
+    """List the cards of this machine, or of a capture. It needs no server.
+
+    Parameters
+    ----------
+    capture
+        Read saved output of `nvidia-smi -q -x` instead.
+    """
+    from runrig.devices.machine import this_machine
+    from runrig.devices.nvidia.capture import read_capture
+    from runrig.host.outsiders import user_of
+
+    if capture:
+        found = read_capture(capture)
+        cards = list(found.cards)
+    else:
+        found = this_machine().driver.inventory()
+        cards = [
+            card.but(processes=tuple(p.but(user=user_of(p)) for p in card.processes)) for card in found.cards
+        ]
+    if found.note:
+        say(f"No cards: {found.note}.")
+    if json:
+        print_json(cards)
+    else:
+        print_table([_row(card, "IN USE BY") for card in cards])
+
+
+def nodes(*, json: Json = False) -> None:
+    """List the server's nodes and their cards, and who uses those outside runrig."""
+    from runrig.client import Client
+
+    with Client() as client:
+        found = client.nodes()
+    if json:
+        print_json(found)
+        return
+    rows = []
+    for node in found:
+        host = {
+            "NODE": node.name + " (simulated)" * node.simulated,
+            "CPU": node.cpu,
+            "RAM": describe_size(node.memory),
+        }
+        cards = [_row(card, "USED OUTSIDE RUNRIG BY") for card in node.cards]
+        blank = dict.fromkeys(_row(Card(vendor="", index=0), "USED OUTSIDE RUNRIG BY"))
+        rows += [host | card for card in cards or [blank | {"STATE": f"no cards: {node.note}"}]]
+    print_table(rows)
+
+
+def _row(card: Card, users: str) -> dict[str, object]:
+    profiles = Counter(partition.profile or "unknown" for partition in card.partitions)
+    layout = ", ".join(f"{count} x {profile}" for profile, count in profiles.items()) or "on"
+    state = "healthy" if card.healthy else "unhealthy"
+    return {
+        "CARD": card.index,
+        "MODEL": card.model,
+        "MEMORY": card.memory_mib and f"{card.memory_mib} MiB",
+        "MIG": layout if card.mig else None if card.mig is None else "off",
+        "STATE": f"{state}: {card.note}" if card.note else state,
+        users: "; ".join(map(describe_process, card.processes)) or None,
+    }

@@ -1,0 +1,132 @@
+"""`runrig types`."""
+
+from collections.abc import Sequence
+
+from cyclopts import App
+
+from runrig.cli.terminal import Json, Yes, confirm, print_json, print_table, say
+from runrig.client import Client
+from runrig.model.instance_types import InstanceType
+
+LEGEND = (
+    "EX whole cards, SH shares, SL percent in slices, PT partitions, CPU cores: "
+    "the most for one run / all that is left."
+)
+
+app = App(name="types", help="List and change instance types.")
+
+
+def print_types(kinds: Sequence[InstanceType]) -> None:
+    print_table(
+        [
+            {
+                "NAME": kind.name,
+                "DISPLAY NAME": kind.display_name,
+                "CPU/RAM/DISK": "{cpu}/{memory}/{storage}".format(**kind.unit.model_dump()),
+                "EX": kind.capacity.exclusive,
+                "SH": kind.capacity.shared,
+                "SL": kind.capacity.sliced,
+                "PT": kind.capacity.partitioned,
+                "CPU": kind.capacity.cpu,
+                "STATE": kind.state + ", custom" * (not kind.derived) + ", simulated" * kind.simulated,
+            }
+            for kind in kinds
+        ]
+    )
+
+
+@app.default
+@app.command(name="list")
+def list_types(*, json: Json = False) -> None:
+    """List instance types, with what is free of each."""
+    with Client() as client:
+        kinds = client.types()
+    if json:
+        print_json(kinds)
+        return
+    print_types(kinds)
+    say(LEGEND if kinds else "There are no instance types: add one with `runrig types add`.")
+    for kind in kinds:
+        if kind.profiles:
+            fits = ", ".join(f"{count} x {profile}" for profile, count in kind.profiles.items())
+            say(f"{kind.name} has room for any one of: {fits}.")
+
+
+@app.command
+def add(
+    name: str,
+    /,
+    *,
+    flavor: str,
+    cpu: str,
+    memory: str,
+    storage: str = "100Gi",
+    display_name: str | None = None,
+    os: str | None = None,
+    arch: str | None = None,
+    json: Json = False,
+) -> None:
+    """Add a custom type. It shares its cards with the other types of its flavor.
+
+    Parameters
+    ----------
+    name
+        Lowercase letters, digits and hyphens.
+    flavor
+        A card model, such as NVIDIA-L40S, or CPU-only. Any unique part will do.
+    cpu
+        Cores for each card.
+    memory
+        RAM for each card, such as 64Gi.
+    storage
+        Local storage.
+    display_name
+        A label to show beside the name.
+    os
+        Needed only where the flavor is on several platforms.
+    arch
+        Such as amd64 or arm64. Needed only where the flavor is on several platforms.
+    """
+    with Client() as client:
+        kind = client.add_type(
+            name,
+            flavor=flavor,
+            cpu=cpu,
+            memory=memory,
+            storage=storage,
+            display_name=display_name,
+            os=os,
+            arch=arch,
+        )
+    if json:
+        print_json(kind)
+    else:
+        print_types([kind])
+
+
+@app.command
+def activate(name: str, /, *, yes: Yes = False) -> None:
+    """Let a type take work again. This withdraws nothing, so it never asks."""
+    with Client() as client:
+        client.activate_type(name)
+    say(f"{name} is active.")
+
+
+@app.command
+def deactivate(name: str, /, *, yes: Yes = False) -> None:
+    """Stop a type from taking new work. Running work goes on."""
+    with Client() as client:
+        client.get_type(name)
+        confirm(f"Deactivate {name}? It will take no new work; running work goes on.", yes)
+        client.deactivate_type(name)
+    say(f"{name} is inactive.")
+
+
+@app.command
+def delete(name: str, /, *, yes: Yes = False) -> None:
+    """Delete a type. Running work goes on."""
+    with Client() as client:
+        client.get_type(name)
+        confirm(f"Delete {name}? Running work goes on.", yes)
+        client.delete_type(name)
+    say(f"{name} is deleted.")

@@ -1,0 +1,154 @@
+"""`runrig up`, `down` and `status`."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from runrig.cli.terminal import Json, harmless, print_json, say
+from runrig.client import Client
+from runrig.client.locating import Unreachable, home_folder, own_server, system_socket
+from runrig.model.errors import Forbidden, Invalid, RunrigError, Unavailable
+from runrig.model.servers import LOG_FILE, ServerStatus
+
+if TYPE_CHECKING:
+    from runrig.server.serving import Settings
+
+
+def up(
+    *, fleet: Path | None = None, port: int | None = None, detach: bool = False, system: bool = False
+) -> None:
+    """Start the server. It adopts the runs that an earlier one left.
+
+    Parameters
+    ----------
+    fleet
+        Serve the simulated nodes of this fleet file, in place of this machine's cards.
+    port
+        The port on loopback; 0 picks a free one. By default 7460, or a free one if that is in use.
+    detach
+        Return once it serves, and leave it running.
+    system
+        Serve every Unix account on this machine, and run their work as them. It needs root.
+    """
+    from runrig.server.serving import Settings, serve
+
+    if port is not None and not 0 <= port <= 65535:
+        raise Invalid(f"{port} is not a port: give one up to 65535, or 0 for any free one")
+    settings = Settings(
+        home_folder(system), fleet and fleet.absolute(), port, system_socket() if system else None
+    )
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    if detach:
+        _detach(settings)
+    else:
+        serve(settings, lambda status, _: say(f"{_serving(status)}. Ctrl-C ends it; runs go on."))
+
+
+def _serving(status: ServerStatus) -> str:
+    what = "a simulated fleet" if status.simulated else "this machine"
+    return f"runrig is serving {what}{' to all its accounts' * status.system} at {status.url}"
+
+
+def _detach(settings: "Settings") -> None:
+    """Fork. The child tells its parent through a pipe that it serves, or why it cannot."""
+    from runrig.server.serving import serve
+
+    reading, writing = os.pipe()
+    if os.fork():
+        os.close(writing)
+        with os.fdopen(reading, errors="replace") as pipe:
+            verdict, _, message = pipe.read().partition(" ")
+        if verdict != "serving":
+            raise Unavailable(
+                message or "the server failed to start: run `runrig up` without --detach to see why"
+            )
+        say(f"{message}. End it with `{'sudo ' * bool(settings.socket)}runrig down`.")
+        return
+
+    os.close(reading)
+    os.setsid()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with os.fdopen(writing, "w", errors="backslashreplace") as pipe:
+
+        def on_ready(status: ServerStatus, _: Callable[[], None]) -> None:
+            with (settings.home / LOG_FILE).open("a") as log:
+                os.dup2(log.fileno(), 1)
+                os.dup2(log.fileno(), 2)
+            os.chdir("/")
+            pipe.write(f"serving {_serving(status)}")
+            pipe.close()
+
+        try:
+            serve(settings, on_ready)
+        except RunrigError as error:
+            if pipe.closed:
+                raise
+            pipe.write(f"refused {error}")
+            sys.exit(1)
+
+
+def down(*, stop_runs: bool = False) -> None:
+    """End the server on this machine. Runs go on, and the next `runrig up` adopts them.
+
+    Parameters
+    ----------
+    stop_runs
+        Stop every run first.
+    """
+    # The pid must be of this machine, whatever server other commands are pointed at.
+    os.environ.pop("RUNRIG_URL", None)
+    with Client() as client:
+        try:
+            server = own_server() or client.status()
+        except Unreachable:
+            say("No server is running.")
+            return
+        if not server.token:
+            raise Forbidden("this server serves the whole machine, and only root may end it: use sudo")
+        runs = client.runs()
+        if stop_runs:
+            for run in reversed(runs):  # Waiting runs first, so that none starts as another ends.
+                client.stop(run.name)
+            for run in runs:
+                client.wait(run.name)
+    _end(server.pid)
+    left = (
+        ""
+        if stop_runs or not runs
+        else f" Its {len(runs)} unfinished run(s) are kept for the next `runrig up`."
+    )
+    say(f"The server has ended.{left}")
+
+
+def _end(pid: int) -> None:
+    import psutil
+
+    deadline = time.monotonic() + 30
+    with suppress(psutil.NoSuchProcess):
+        server = psutil.Process(pid)
+        server.terminate()
+        while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
+            if time.monotonic() > deadline:
+                raise Unavailable(f"the server does not end: `kill -9 {pid}` ends it, and loses nothing")
+            time.sleep(0.02)
+
+
+def status(*, json: Json = False) -> None:
+    """Show the server that commands talk to. The JSON includes its token, for an administrator."""
+    with Client() as client:
+        found = client.status()
+    if json:
+        print_json(found)
+        return
+    print(f"{_serving(found)} (version {found.version}, pid {found.pid}).")
+    print(
+        harmless(
+            f"You are {found.user}"
+            + (f", its administrator. Its home is {found.home}." if found.home else ".")
+        )
+    )

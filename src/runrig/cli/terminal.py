@@ -1,0 +1,56 @@
+"""Results go to standard output, and progress and questions to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+from cyclopts import Parameter
+from rich.cells import cell_len
+
+from runrig.model.base import Model
+from runrig.model.errors import Invalid
+
+Json = Annotated[bool, Parameter(help="Print JSON.")]
+Yes = Annotated[bool, Parameter(alias="-y", help="Go ahead without asking.")]
+
+
+def harmless(text: str) -> str:
+    """Text with its control characters spelt out, so that nobody's words can steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def say(message: str) -> None:
+    print(harmless(message), file=sys.stderr, flush=True)
+
+
+def print_json(value: Model | Sequence[Model]) -> None:
+    print(json.dumps(value, indent=2, default=lambda model: model.model_dump(mode="json")), flush=True)
+
+
+def print_table(rows: Sequence[dict[str, object]]) -> None:
+    """One line for each row, never wrapped or cut. A column with nothing in it is left out."""
+    titles = [title for title in rows[0] if any(row[title] is not None for row in rows)] if rows else []
+    lines = [titles] + [["-" if row[t] is None else harmless(str(row[t])) for t in titles] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines if rows else []:
+        cells = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+        print("  ".join(cells).rstrip())
+    sys.stdout.flush()
+
+
+def print_bytes(chunks: Iterable[bytes]) -> None:
+    for chunk in chunks:
+        sys.stdout.buffer.write(chunk)
+        sys.stdout.buffer.flush()
+
+
+def confirm(question: str, yes: bool) -> None:
+    if yes:
+        return
+    print(f"{harmless(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    answer = sys.stdin.readline()
+    if not (answer and sys.stdin.isatty()):
+        print(file=sys.stderr)
+    if answer.strip().lower() not in ("y", "yes"):
+        raise Invalid("nothing was changed: answer y, or add --yes")

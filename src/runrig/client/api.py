@@ -1,0 +1,204 @@
+"""One method for each thing that the server does."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
+from pathlib import Path
+from typing import Any, Self, TypeVar
+from urllib.parse import quote
+
+from pydantic import ValidationError
+
+from runrig.client.locating import Unreachable, locate
+from runrig.client.transport import Transport
+from runrig.model.base import LOCAL_CLUSTER, Input, Model, Page, shorten
+from runrig.model.clusters import Policy, PolicyChange
+from runrig.model.errors import Invalid, NotFound, Unavailable
+from runrig.model.hardware import Node
+from runrig.model.instance_types import InstanceType, NewInstanceType
+from runrig.model.runs import NewRun, Run
+from runrig.model.servers import ServerStatus
+
+RECONNECT_SECONDS = 60
+
+M = TypeVar("M", bound=Model)
+T = TypeVar("T")
+
+
+class Client:
+    """With no arguments it finds the server as the command line does. Every failure is a RunrigError."""
+
+    def __init__(self, url: str | None = None, token: str | None = None) -> None:
+        self._transport = Transport(lambda: locate(url, token))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def status(self) -> ServerStatus:
+        return self._call(ServerStatus, "GET", "/status")
+
+    def clusters(self) -> list[Policy]:
+        return self._list(Page[Policy], "/clusters")
+
+    def set_cluster(self, name: str, *, derive: bool | None = None) -> Policy:
+        return self._call(Policy, "PATCH", _path("clusters", name), PolicyChange.checked(derive=derive))
+
+    def nodes(self) -> list[Node]:
+        return self._list(Page[Node], "/nodes")
+
+    def types(self) -> list[InstanceType]:
+        return self._list(Page[InstanceType], "/instance-types")
+
+    def get_type(self, name: str, *, cluster: str = LOCAL_CLUSTER) -> InstanceType:
+        return self._call(InstanceType, "GET", _path("instance-types", name), cluster=cluster)
+
+    def add_type(
+        self,
+        name: str,
+        *,
+        flavor: str,
+        cpu: int | str,
+        memory: str,
+        storage: str = "100Gi",
+        display_name: str | None = None,
+        os: str | None = None,
+        arch: str | None = None,
+        cluster: str = LOCAL_CLUSTER,
+    ) -> InstanceType:
+        unit = {"cpu": cpu, "memory": memory, "storage": storage}
+        new = NewInstanceType.checked(
+            name=name, flavor=flavor, unit=unit, display_name=display_name, os=os, arch=arch, cluster=cluster
+        )
+        return self._call(InstanceType, "POST", "/instance-types", new)
+
+    def activate_type(self, name: str, *, cluster: str = LOCAL_CLUSTER) -> InstanceType:
+        return self._call(InstanceType, "POST", _path("instance-types", name) + "/activate", cluster=cluster)
+
+    def deactivate_type(self, name: str, *, cluster: str = LOCAL_CLUSTER) -> InstanceType:
+        return self._call(
+            InstanceType, "POST", _path("instance-types", name) + "/deactivate", cluster=cluster
+        )
+
+    def delete_type(self, name: str, *, cluster: str = LOCAL_CLUSTER) -> None:
+        self._transport.call("DELETE", _path("instance-types", name), cluster=cluster)
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        dry_run: bool = False,
+        directory: str | os.PathLike[str] = ".",
+        environment: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> Run:
+        """Queue a run and return at once. `options` are the flags of `runrig run`, such as `slice=30`.
+
+        The run starts in `directory`, with this process's variables unless `environment` replaces them.
+        """
+        try:
+            folder = str(Path(directory).absolute())
+        except FileNotFoundError:
+            raise Invalid("the current folder has been deleted: change to another") from None
+        if environment is None:
+            environment = {
+                k: v for k, v in os.environ.items() if k and not re.search("[\ud800-\udfff]", k + v)
+            }
+        os.umask(umask := os.umask(0o077))
+        new = NewRun.checked(
+            command=command, directory=folder, environment=environment, **{"umask": umask} | options
+        )
+        return self._call(Run, "POST", "/runs", new, dryRun=dry_run)
+
+    def runs(self, *, all: bool = False) -> list[Run]:
+        """Runs that wait or run, oldest first. `all` adds those that have ended."""
+        return self._list(Page[Run], "/runs", all=all)
+
+    def get_run(self, name: str) -> Run:
+        return self._call(Run, "GET", _path("runs", name))
+
+    def stop(self, name: str) -> Run:
+        """Ask for a run to end. `wait` returns once it has."""
+        return self._call(Run, "POST", _path("runs", name) + "/stop")
+
+    def watch(self, name: str) -> Iterator[Run]:
+        """The run now and at each change, until it has ended. It lasts through a restart of the server."""
+
+        def read() -> Iterator[Run | None]:
+            with self._transport.stream("GET", _path("runs", name) + "/watch") as response:
+                yield from (Run.model_validate_json(line) for line in response.iter_lines())
+
+        return _across_restarts(read)
+
+    def wait(self, name: str) -> Run:
+        *_, ended = self.watch(name)
+        return ended
+
+    def logs(self, name: str, *, follow: bool = False) -> Iterator[bytes]:
+        """A run's output. With `follow` it goes on until the run ends, through a restart of the server."""
+        offset = 0
+
+        def read() -> Iterator[bytes | None]:
+            nonlocal offset
+            path = _path("runs", name) + "/logs"
+            with self._transport.stream("GET", path, follow=follow, offset=offset) as response:
+                yield None
+                for chunk in response.iter_bytes():
+                    offset += len(chunk)
+                    yield chunk
+
+        return _across_restarts(read)
+
+    def _call(self, kind: type[M], method: str, path: str, body: Input | None = None, **query: Any) -> M:
+        # Fields that were left alone stay out, so that an older server can take the request.
+        sent = body and body.model_dump(mode="json", exclude_defaults=True)
+        try:
+            return kind.model_validate_json(self._transport.call(method, path, sent, **query))
+        except ValidationError:
+            raise Unavailable("the answer is not a runrig server's: check RUNRIG_URL") from None
+
+    def _list(self, kind: type[Page[T]], path: str, **query: Any) -> list[T]:
+        items: list[T] = []
+        for number in count(1):
+            page = self._call(kind, "GET", path, page=number, **query)
+            items += page.items
+            if len(items) >= page.total or not page.items:
+                break
+        return items
+
+
+def _path(noun: str, name: str) -> str:
+    # These would lead to another route, and no name has them.
+    if not name.strip(".") or "/" in name or not name.isprintable() or len(name) > 253:
+        raise NotFound(f"{shorten(name)} is not the name of any of the {noun.replace('-', ' ')}: check it")
+    return f"/{noun}/{quote(name)}"
+
+
+def _across_restarts(read: Callable[[], Iterator[T | None]]) -> Iterator[T]:
+    """Read a stream, and open it again if it breaks. None only says that the server has answered."""
+    deadline = 0.0
+    while True:
+        answered = False
+        try:
+            for item in read():
+                answered = True
+                if item is not None:
+                    yield item
+            return
+        except Unreachable:
+            if answered:
+                deadline = time.monotonic() + RECONNECT_SECONDS
+            if not deadline:
+                raise
+            if time.monotonic() > deadline:
+                raise Unreachable(
+                    "the server has gone; the run goes on, and `runrig up` finds it again"
+                ) from None
+            time.sleep(0.2)

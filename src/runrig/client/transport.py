@@ -1,0 +1,81 @@
+"""Requests to the server, with every failure turned into a RunrigError."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+
+from runrig.client.locating import Endpoint, Unreachable
+from runrig.model.base import shorten
+from runrig.model.errors import Invalid, RunrigError, TooLarge, for_status
+from runrig.model.servers import API, MAX_BODY_BYTES
+
+_TIMEOUT = httpx2.Timeout(60, connect=5)
+_ENDLESS = httpx2.Timeout(60, connect=5, read=None)
+
+
+class Transport:
+    def __init__(self, locate: Callable[[], Endpoint]) -> None:
+        self._locate = locate
+        self._open: dict[Endpoint, httpx2.Client] = {}
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
+
+    def call(self, method: str, path: str, body: object = None, **query: Any) -> bytes:
+        with self.stream(method, path, body, _TIMEOUT, **query) as response:
+            return response.read()
+
+    @contextmanager
+    def stream(
+        self, method: str, path: str, body: object = None, timeout: httpx2.Timeout = _ENDLESS, **query: Any
+    ) -> Iterator[httpx2.Response]:
+        endpoint = self._locate()  # Each time, since a restarted server may have another port.
+        place = endpoint.socket or endpoint.url
+        try:
+            http = self._http(endpoint)
+            with http.stream(method, API + path, json=body, params=query, timeout=timeout) as response:
+                if not response.is_success:
+                    raise _refusal(response, str(place))
+                yield response
+        except (httpx2.InvalidURL, httpx2.UnsupportedProtocol):
+            raise Invalid(
+                f"{shorten(endpoint.url)} is not a server's URL: give one like http://127.0.0.1:7460"
+            ) from None
+        except (httpx2.ConnectError, httpx2.ConnectTimeout):
+            raise Unreachable(f"no server answers at {place}: start it with `runrig up`") from None
+        except httpx2.TransportError:
+            cure = "try again" if method == "GET" else "see whether the change was made before you repeat it"
+            raise Unreachable(f"the server at {place} stopped answering: {cure}") from None
+
+    def _http(self, endpoint: Endpoint) -> httpx2.Client:
+        if endpoint not in self._open:
+            token = (endpoint.token or "").strip()
+            if not (token.isascii() and token.isprintable()):
+                raise Invalid("the token has stray characters: copy it again from `runrig status --json`")
+            secure = endpoint.url.lower().startswith("https:")
+            local = httpx2.HTTPTransport(uds=str(endpoint.socket), verify=False) if endpoint.socket else None
+            self._open[endpoint] = httpx2.Client(
+                base_url=endpoint.url,
+                headers={"Authorization": f"Bearer {token}"} if token else None,
+                # Loading certificates is slow, and a proxy must not be shown a token in the clear.
+                verify=secure,
+                trust_env=secure,
+                transport=local,
+            )
+        return self._open[endpoint]
+
+
+def _refusal(response: httpx2.Response, place: str) -> RunrigError:
+    if response.status_code == TooLarge.status:
+        return TooLarge(
+            f"the request is over {MAX_BODY_BYTES >> 20} MiB: pass long arguments and variables in a file"
+        )
+    response.read()
+    try:
+        message = str(response.json()["detail"])
+    except (ValueError, LookupError, TypeError):
+        message = f"{place} answered with status {response.status_code}: check the URL, and the server's log"
+    return for_status(response.status_code, message)

@@ -1,0 +1,32 @@
+"""How a server is found, and what it says of itself."""
+
+from runrig.model.base import Model
+
+API = "/api/v1"
+MAX_BODY_BYTES = 2 << 20
+MAX_PER_PAGE = 1000
+
+# Files in a server's home. The address counts only while the lock is held.
+LOCK_FILE = "server.lock"
+ADDRESS_FILE = "server.json"
+LOG_FILE = "server.log"
+
+
+class Address(Model):
+    url: str
+    token: str
+    pid: int
+
+
+class ServerStatus(Model):
+    """`token` and `home` are told to administrators alone."""
+
+    url: str
+    token: str | None = None
+    pid: int
+    home: str | None = None
+    version: str
+    system: bool
+    simulated: bool
+    user: str
+    administrator: bool

@@ -1,0 +1,1 @@
+"""Clusters, their settings and their nodes."""

@@ -1,0 +1,59 @@
+"""The folder that holds a server's state. One server at a time may use it."""
+
+import fcntl
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from runrig.model.errors import Conflict, Forbidden, Unavailable
+from runrig.model.servers import ADDRESS_FILE, LOCK_FILE, Address
+
+
+@contextmanager
+def claimed(home: Path, system: bool) -> Iterator[None]:
+    """Hold the home's lock. The kernel frees it however the server ends, and no run inherits it."""
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if system and (home.stat().st_uid or home.stat().st_mode & 0o022):
+            raise Forbidden(
+                f"whoever can write {home} could run commands as root: set RUNRIG_HOME to a folder "
+                "that root alone can write, or leave it unset"
+            )
+        lock = (home / LOCK_FILE).open("a")
+    except OSError as error:
+        raise Unavailable(
+            f"cannot use {home} ({error.strerror}): set RUNRIG_HOME to a folder of yours"
+        ) from None
+    with lock:
+        try:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise Conflict(
+                f"a server is already running on {home}: use it, or end it with `runrig down`"
+            ) from None
+        (home / ADDRESS_FILE).unlink(missing_ok=True)  # Left by a server that was killed.
+        try:
+            yield
+        finally:
+            (home / ADDRESS_FILE).unlink(missing_ok=True)
+
+
+def token_of(home: Path) -> str:
+    """The token stays the same from one start to the next. Deleting its file makes a new one."""
+    path = home / "token"
+    if not path.exists() or not path.read_text().strip():
+        _write(path, secrets.token_hex(32))
+    return path.read_text().strip()
+
+
+def announce(home: Path, address: Address) -> None:
+    _write(home / ADDRESS_FILE, address.model_dump_json())
+
+
+def _write(path: Path, text: str) -> None:
+    draft = path.with_suffix(".draft")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
+        file.write(text + "\n")
+    draft.replace(path)
