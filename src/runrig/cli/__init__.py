@@ -33,7 +33,9 @@ def _app() -> App:
         default_parameter=Parameter(negative=()),
     )
     for place, (name, (target, summary)) in enumerate(_COMMANDS.items()):
-        app.command(f"runrig.cli.{target}", name=name, help=summary, sort_key=place)
+        # A summary lets the list of commands load none of them, but would hide the command's own help.
+        shown = None if sys.argv[1:2] == [name] else summary
+        app.command(f"runrig.cli.{target}", name=name, help=shown, sort_key=place)
     return app
 
 

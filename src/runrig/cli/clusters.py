@@ -1,11 +1,12 @@
 """`runrig clusters`."""
 
-from typing import Literal
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from runrig.cli.terminal import Json, print_json, print_table, say
 from runrig.client import Client
+from runrig.model.clusters import PolicyChange
 
 app = App(name="clusters", help="List clusters and change their settings.")
 
@@ -25,7 +26,7 @@ def list_clusters(*, json: Json = False) -> None:
 
 
 @app.command(name="set")
-def set_cluster(name: str, /, *, derive: Literal["on", "off"]) -> None:
+def set_cluster(name: str, /, *, derive: Annotated[str, Parameter(metavar="on|off")]) -> None:
     """Change a cluster's settings.
 
     Parameters
@@ -36,5 +37,5 @@ def set_cluster(name: str, /, *, derive: Literal["on", "off"]) -> None:
         Whether an instance type is made for each card model. While it is on, derived types cannot be deleted.
     """
     with Client() as client:
-        client.set_cluster(name, derive=derive == "on")
-    say(f"Deriving instance types is {derive} in cluster {name}.")
+        cluster = client.set_cluster(name, derive=PolicyChange.checked(derive=derive).derive)
+    say(f"Deriving instance types is {'on' if cluster.derive else 'off'} in cluster {name}.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cyclopts import App
 
-from runrig.cli.terminal import Json, Yes, confirm, print_json, print_table, say
+from runrig.cli.terminal import Count, Json, Yes, confirm, print_json, print_table, say
 from runrig.client import Client
 from runrig.model.instance_types import InstanceType
 
@@ -58,7 +58,7 @@ def add(
     /,
     *,
     flavor: str,
-    cpu: str,
+    cpu: Count,
     memory: str,
     storage: str = "100Gi",
     display_name: str | None = None,

@@ -10,13 +10,15 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from runrig.cli.runs import place_of, report_end
-from runrig.cli.terminal import Json, harmless, print_bytes, print_json, say
+from runrig.cli.terminal import Count, Json, harmless, print_bytes, print_json, say
 from runrig.client import Client
 from runrig.model.base import shorten
 from runrig.model.errors import Invalid, RunrigError
 from runrig.model.quantities import describe_size
 from runrig.model.runs import Run
 from runrig.model.workloads import Mode, Phase
+
+Percent = Annotated[str, Parameter(metavar="PCT")]
 
 _NOT_ENFORCED = {
     Mode.SLICED: "A slice is accounted, not yet enforced: keep within RUNRIG_SLICE_MEMORY_MIB.",
@@ -27,12 +29,12 @@ _NOT_ENFORCED = {
 def run(
     *command: str,
     type: str | None = None,
-    gpus: str | None = None,
-    shares: str | None = None,
-    slice: str | None = None,
-    compute: str | None = None,
+    gpus: Count | None = None,
+    shares: Count | None = None,
+    slice: Percent | None = None,
+    compute: Percent | None = None,
     partition: str | None = None,
-    cpus: str | None = None,
+    cpus: Count | None = None,
     image: str | None = None,
     time: str | None = None,
     name: str | None = None,
@@ -124,7 +126,8 @@ def _variable(typed: str) -> tuple[str, str]:
 
 
 def _size_of(run: Run) -> str:
-    return f"{run.ask} of {run.type}, with {run.cpu:g} CPU and {describe_size(run.memory)} of RAM"
+    cpu = "" if run.ask.mode is Mode.CPU else f"{run.cpu:g} CPU and "
+    return f"{run.ask} of {run.type}, with {cpu}{describe_size(run.memory)} of RAM"
 
 
 def _caution(run: Run) -> None:

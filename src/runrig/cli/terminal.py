@@ -11,6 +11,8 @@ from rich.cells import cell_len
 from runrig.model.base import Model
 from runrig.model.errors import Invalid
 
+# Numbers stay text here, so that the model reads them: the parser's own `int` would round 1.5.
+Count = Annotated[str, Parameter(metavar="N")]
 Json = Annotated[bool, Parameter(help="Print JSON.")]
 Yes = Annotated[bool, Parameter(alias="-y", help="Go ahead without asking.")]
 

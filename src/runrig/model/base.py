@@ -39,7 +39,7 @@ class Model(BaseModel):
 class Input(Model):
     """Something that a person writes, where an unknown field is a mistake to point out."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=False)  # FastAPI cannot defer a request's body.
 
     @classmethod
     def checked(cls, **values: Any) -> Self:
@@ -91,7 +91,7 @@ def slug(text: str, length: int = NAME_LENGTH) -> str:
 
 
 def _check_name(name: str) -> str:
-    if not name or slug(name) != name:
+    if len(name) > NAME_LENGTH or not re.fullmatch(r"[a-z]([a-z0-9-]*[a-z0-9])?", name):
         raise Invalid(
             f"{shorten(name)} is not a valid name: use up to {NAME_LENGTH} lowercase letters, digits and "
             f"inner hyphens, starting with a letter, such as {slug(name, 30) or 'my-name'!r}"

@@ -1,11 +1,12 @@
 """The fleet file: simulated nodes, for trying runrig and for planning."""
 
+import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from runrig.model.base import Input, Label, shorten, slug
+from runrig.model.base import Input, Label, shorten
 from runrig.model.errors import Invalid
 from runrig.model.hardware import Arch, Os
 from runrig.model.instance_types import Cores
@@ -21,9 +22,7 @@ def _lower(value: Any) -> Any:
 
 def _check_node_name(name: str) -> str:
     # A host name may have dots, and start with a digit.
-    if len(name) > 63 or any(
-        slug(f"n{part}", 64) != f"n{part}" or part[:1] in "-" for part in name.split(".")
-    ):
+    if len(name) > 63 or not re.fullmatch(r"[a-z0-9]([a-z0-9.-]*[a-z0-9])?", name):
         raise Invalid(f"{shorten(name)} is not a node's name: use up to 63 letters, digits, hyphens and dots")
     return name
 

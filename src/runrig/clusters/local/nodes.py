@@ -1,4 +1,4 @@
-"""One node of the local cluster: its cards as the scheduler should see them, and which partitions are ours."""
+"""One node of the local cluster: its cards as the scheduler sees them, and which partitions are ours."""
 
 import asyncio
 import json

@@ -1,0 +1,35 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.rig import Rig
+from tests.shared_data import lacking
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and os.geteuid():
+        lacking("root")
+
+
+@pytest.fixture
+def rig(tmp_path):
+    """A home with no server yet."""
+    with Rig(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def shared_rig(tmp_path_factory):
+    with Rig(tmp_path_factory.mktemp("rig")) as made:
+        yield made.up()
+
+
+@pytest.fixture
+def served(shared_rig):
+    """A server on the example fleet, shared by a module's tests. Each finds it idle."""
+    yield shared_rig
+    shared_rig.stop_runs()

@@ -1,0 +1,141 @@
+/* A libnvidia-ml for the real pynvml to call, compiled against NVIDIA's header so that every signature and
+ * structure is NVIDIA's. CARDS has a letter for each card: f free, x with Xorg, b busy, l lost, m in MIG mode.
+ * The one MIG card has a single profile, with two places. INIT_ERROR makes the library fail to start. */
+#include <nvml.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MIB (1ULL << 20)
+#define PARTITION 100 /* Handles count cards from 1, and partitions from here. */
+#define NUMBER(handle) ((unsigned)(size_t)(handle))
+#define PLACE(handle) (NUMBER(handle) - PARTITION)
+#define HANDLE(number) ((void *)(size_t)(number))
+#define OK return NVML_SUCCESS
+
+static enum { NONE, INSTANCE, USABLE } places[2];
+
+static char kind(nvmlDevice_t device) {
+    return NUMBER(device) >= PARTITION ? 'p' : getenv("CARDS")[NUMBER(device) - 1];
+}
+
+const char *nvmlErrorString(nvmlReturn_t result) { return "an error"; }
+nvmlReturn_t nvmlInitWithFlags(unsigned flags) { return getenv("INIT_ERROR") ? atoi(getenv("INIT_ERROR")) : 0; }
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) { *count = strlen(getenv("CARDS")); OK; }
+nvmlReturn_t nvmlSystemGetDriverVersion(char *text, unsigned size) { snprintf(text, size, "580.105.08"); OK; }
+nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned *minor) { *minor = 8 - NUMBER(device); OK; }
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device) {
+    *device = HANDLE(index + 1);
+    return kind(*device) == 'l' ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetHandleByUUID(const char *uuid, nvmlDevice_t *device) {
+    *device = HANDLE(atoi(uuid + 4));
+    OK;
+}
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *text, unsigned size) {
+    snprintf(text, size, "%s-%u", kind(device) == 'p' ? "MIG" : "GPU", NUMBER(device));
+    OK;
+}
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *text, unsigned size) {
+    snprintf(text, size, "NVIDIA A30%s", kind(device) == 'p' ? " MIG 2g.12gb" : "");
+    OK;
+}
+nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci) {
+    snprintf(pci->busId, sizeof pci->busId, "00000000:%02X:00.0", NUMBER(device));
+    OK;
+}
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
+    memory->total = (kind(device) == 'p' ? 11968 : 24576) * MIB;
+    OK;
+}
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t *memory) {
+    if (memory->version != nvmlMemory_v2) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+    memory->total = 24576 * MIB;
+    memory->reserved = 600 * MIB;
+    memory->used = (kind(device) == 'b' ? 8192 : kind(device) == 'x' ? 30 : 1) * MIB;
+    OK;
+}
+
+static nvmlReturn_t one_process(int present, unsigned pid, unsigned mib, unsigned *count, nvmlProcessInfo_t *out) {
+    unsigned room = *count;
+    *count = present;
+    if (present && !room) return NVML_ERROR_INSUFFICIENT_SIZE;
+    if (present) *out = (nvmlProcessInfo_t){.pid = pid, .usedGpuMemory = mib * MIB};
+    OK;
+}
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *out) {
+    return one_process(kind(device) == 'b', 1, 6144, count, out);
+}
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *out) {
+    return one_process(kind(device) == 'x', 2, 22, count, out);
+}
+nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char *text, unsigned size) {
+    snprintf(text, size, pid == 1 ? "python" : "/usr/lib/xorg/Xorg");
+    OK;
+}
+
+nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t device, unsigned *current, unsigned *pending) {
+    *current = *pending = kind(device) == 'm';
+    OK;
+}
+nvmlReturn_t nvmlDeviceGetGpuInstanceProfileInfoV(nvmlDevice_t device, unsigned profile,
+                                                  nvmlGpuInstanceProfileInfo_v2_t *info) {
+    if (profile != NVML_GPU_INSTANCE_PROFILE_2_SLICE) return NVML_ERROR_NOT_SUPPORTED;
+    *info = (nvmlGpuInstanceProfileInfo_v2_t){.id = 5, .instanceCount = 2, .memorySizeMB = 11968, .name = "MIG 2g.12gb"};
+    OK;
+}
+nvmlReturn_t nvmlDeviceGetGpuInstancePossiblePlacements_v2(nvmlDevice_t device, unsigned id,
+                                                           nvmlGpuInstancePlacement_t *out, unsigned *count) {
+    for (*count = 0; *count < 2; ++*count) out[*count] = (nvmlGpuInstancePlacement_t){2 * *count, 2};
+    OK;
+}
+nvmlReturn_t nvmlDeviceGetGpuInstances(nvmlDevice_t device, unsigned id, nvmlGpuInstance_t *out, unsigned *count) {
+    *count = 0;
+    for (unsigned place = 0; place < 2; place++)
+        if (places[place]) out[(*count)++] = HANDLE(PARTITION + place);
+    OK;
+}
+nvmlReturn_t nvmlDeviceCreateGpuInstanceWithPlacement(nvmlDevice_t device, unsigned id,
+                                                      const nvmlGpuInstancePlacement_t *at, nvmlGpuInstance_t *out) {
+    if (id != 5 || at->size != 2 || places[at->start / 2]) return NVML_ERROR_INVALID_ARGUMENT;
+    places[at->start / 2] = INSTANCE;
+    *out = HANDLE(PARTITION + at->start / 2);
+    OK;
+}
+nvmlReturn_t nvmlGpuInstanceGetInfo(nvmlGpuInstance_t instance, nvmlGpuInstanceInfo_t *info) {
+    *info = (nvmlGpuInstanceInfo_t){.id = PLACE(instance) + 1, .placement = {2 * PLACE(instance), 2}};
+    OK;
+}
+nvmlReturn_t nvmlGpuInstanceDestroy(nvmlGpuInstance_t instance) {
+    if (places[PLACE(instance)] == USABLE) return NVML_ERROR_IN_USE;
+    places[PLACE(instance)] = NONE;
+    OK;
+}
+nvmlReturn_t nvmlGpuInstanceGetComputeInstanceProfileInfoV(nvmlGpuInstance_t instance, unsigned profile,
+                                                           unsigned engines,
+                                                           nvmlComputeInstanceProfileInfo_v2_t *info) {
+    if (profile > NVML_COMPUTE_INSTANCE_PROFILE_2_SLICE) return NVML_ERROR_NOT_SUPPORTED;
+    *info = (nvmlComputeInstanceProfileInfo_v2_t){.id = profile, .sliceCount = profile + 1};
+    OK;
+}
+nvmlReturn_t nvmlGpuInstanceCreateComputeInstance(nvmlGpuInstance_t instance, unsigned id, nvmlComputeInstance_t *out) {
+    if (id != 1) return NVML_ERROR_INVALID_ARGUMENT; /* Half of the instance would go unused. */
+    places[PLACE(instance)] = USABLE;
+    *out = (void *)instance;
+    OK;
+}
+nvmlReturn_t nvmlGpuInstanceGetComputeInstances(nvmlGpuInstance_t instance, unsigned id, nvmlComputeInstance_t *out,
+                                                unsigned *count) {
+    *count = id == 1 && places[PLACE(instance)] == USABLE;
+    *out = (void *)instance;
+    OK;
+}
+nvmlReturn_t nvmlComputeInstanceDestroy(nvmlComputeInstance_t compute) { places[PLACE(compute)] = INSTANCE; OK; }
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t device, unsigned *count) { *count = 2; OK; }
+nvmlReturn_t nvmlDeviceGetGpuInstanceId(nvmlDevice_t device, unsigned *id) { *id = PLACE(device) + 1; OK; }
+nvmlReturn_t nvmlDeviceGetComputeInstanceId(nvmlDevice_t device, unsigned *id) { *id = 0; OK; }
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t device, unsigned index, nvmlDevice_t *out) {
+    *out = HANDLE(PARTITION + index);
+    return places[index] == USABLE ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
+}

@@ -1,0 +1,102 @@
+"""The path that real cards take, through the real pynvml, over C stand-ins for the driver's libraries."""
+
+import inspect
+import json
+
+import pynvml
+import pytest
+
+from runrig.devices.nvidia.nvml import Nvidia
+from runrig.devices.nvidia.simulated import SimulatedNvml
+from tests.native import driver_libraries
+from tests.rig import eventually
+
+
+@pytest.fixture(scope="module")
+def libraries(tmp_path_factory):
+    return driver_libraries(tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture
+def machine(rig, libraries):
+    def machine(cards, **env):
+        rig.env |= libraries | {"CARDS": cards} | env
+        return rig
+
+    return machine
+
+
+def test_discovery(machine):
+    free, lost, desktop, busy, mig = machine("flxbm").json("devices")
+    expected = {"vendor": "nvidia", "model": "NVIDIA A30", "memoryMiB": 24576, "id": "GPU-1", "minor": 7}
+    assert free | expected | {"simulated": False, "mig": False, "processes": []} == free
+    assert (lost["healthy"], lost["memoryMiB"]) == (False, None)
+    assert "GPU is lost" in lost["note"]
+    assert [(p["memoryMiB"], p["display"]) for p in desktop["processes"]] == [(22, True)]
+    assert [(p["name"], p["user"], p["memoryMiB"]) for p in busy["processes"]] == [
+        ("python", "root", 6144),
+        (None, None, 2048),
+    ]
+    assert mig["profiles"] == [
+        {"name": "2g.12gb", "memoryMiB": 11968, "size": 2, "starts": [0, 2], "limit": 2}
+    ]
+
+
+def test_a_machine_with_no_cards_serves_cpu_work_and_says_why(machine):
+    rig = machine("", INIT_ERROR=str(pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH))
+    listed = rig.cli("devices", "--json")
+    assert (listed.returncode, json.loads(listed.stdout)) == (0, [])
+    assert "reboot to load it" in listed.stderr
+    rig.up(fleet=None)
+    assert [(kind.flavor, kind.simulated) for kind in rig.client.types()] == [("CPU-only", False)]
+    assert rig.ok("run", "--", "echo", "hello") == "hello\n"
+    assert "reboot to load it" in rig.cli("run", "--gpus", 1, "--", "true").stderr
+    assert "reboot to load it" in rig.ok("nodes")
+
+
+def test_a_card_on_the_bus_with_no_driver(tmp_path):
+    class Missing:
+        def nvmlInit(self):
+            raise pynvml.NVMLError(pynvml.NVML_ERROR_LIBRARY_NOT_FOUND)
+
+    for address, kind in [("0000:01:00.0", "0x030200"), ("0000:01:00.1", "0x040300")]:
+        (device := tmp_path / "sys/bus/pci/devices" / address).mkdir(parents=True)
+        (device / "vendor").write_text("0x10de\n")
+        (device / "class").write_text(f"{kind}\n")
+    note = Nvidia(Missing(), root=tmp_path).inventory().note
+    assert "has 1 NVIDIA card, but" in note
+    assert "install the driver" in note
+
+
+def test_a_partition_is_made_for_its_run_and_removed_after(machine):
+    rig = machine("m").up(fleet=None)
+    run = rig.running(["sh", "-c", "echo $CUDA_VISIBLE_DEVICES; sleep 600"], partition="2g.12gb")
+    [partition] = eventually(lambda: rig.client.nodes()[0].cards[0].partitions)
+    assert (partition.id, partition.managed) == (rig.log(run).strip(), True)
+    rig.stop_runs()
+    assert rig.client.nodes()[0].cards[0].partitions == ()
+
+
+@pytest.mark.parametrize(("cards", "jobs"), [("x", 4), ("ff", 4), ("fb", 4), ("m", 3)])
+def test_the_demo_computes_on_the_machines_cards(machine, cards, jobs):
+    shown = machine(cards).ok("demo")
+    assert "simulated" not in shown
+    assert shown.count("computed 1,048,576 squares on NVIDIA A30, all correct") == jobs
+    assert " Queued " in shown
+
+
+def test_the_demo_leaves_busy_cards_alone(machine):
+    assert "simulated fleet, because every card is in use" in machine("bl").ok("demo")
+
+
+def test_the_demo_fails_on_a_card_that_computes_wrongly(machine):
+    result = machine("f", WRONG_RESULTS="1").cli("demo")
+    assert result.returncode == 1
+    assert "results are wrong" in result.stdout
+
+
+def test_the_simulation_has_pynvmls_signatures():
+    for name, method in vars(SimulatedNvml).items():
+        if name.startswith("nvml"):
+            ours, theirs = inspect.signature(method), inspect.signature(getattr(pynvml, name))
+            assert list(ours.parameters)[1:] == list(theirs.parameters), name

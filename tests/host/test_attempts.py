@@ -1,0 +1,122 @@
+import os
+import signal
+import sys
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from runrig.host.attempts import Attempts
+from runrig.host.launch import Launch
+from tests.rig import alive, eventually
+
+# A daemon that has left its parent, its session and its environment, and a child that ignores SIGTERM.
+STUBBORN = """
+(env -i setsid sh -c 'echo $$; exec sleep 600' &)
+sh -c 'trap "" TERM; echo $$; exec sleep 600' &
+echo $$; wait
+"""
+
+
+class Host:
+    def __init__(self, folder):
+        self.attempts, self.folder = Attempts(folder / "runs"), folder
+        self.id = os.urandom(8).hex()
+
+    def start(self, script, **changes):
+        env = {"PATH": os.environ["PATH"], "RUNRIG_ATTEMPT": self.id}
+        self.attempts.start(
+            self.id, replace(Launch(["sh", "-c", script], env, str(self.folder), grace=0.3), **changes)
+        )
+
+    @property
+    def log(self):
+        path = self.attempts.log(self.id)
+        return path.read_bytes() if path.exists() else b""
+
+    def pids(self, count):
+        return eventually(lambda: len(pids := self.log.split()) == count and pids)
+
+    def end(self, state="exited"):
+        seen = eventually(lambda: (seen := self.attempts.observe(self.id)).state == state and seen)
+        self.attempts.release(self.id)
+        return seen
+
+
+@pytest.fixture
+def host(tmp_path):
+    return Host(tmp_path)
+
+
+def test_output_and_status_are_kept_exactly(host):
+    host.start(r"printf 'out\377\n'; echo err >&2; cat; exit 7")
+    assert (host.end().exit_code, host.log) == (7, b"out\xff\nerr\n")
+
+
+@pytest.mark.parametrize("cause", ["stop", "time"])
+def test_the_whole_tree_ends(host, cause):
+    host.start(STUBBORN, time_limit=2 if cause == "time" else None)
+    pids = host.pids(3)
+    if cause == "stop":
+        host.attempts.halt(host.id)
+    assert host.end().cause == cause
+    assert not any(map(alive, pids))
+
+
+def test_a_run_may_clear_up_before_it_is_killed(host):
+    host.start("trap 'echo saved; exit' TERM; echo ready; sleep 600 & wait", grace=60)
+    host.pids(1)
+    host.attempts.halt(host.id)
+    host.end()
+    assert host.log == b"ready\nsaved\n"
+
+
+def test_what_a_command_leaves_running_ends_with_it(host):
+    host.start("setsid sleep 600 & echo $!")
+    assert host.end().exit_code == 0
+    assert not alive(host.log)
+
+
+def test_an_attempt_starts_once_however_often_it_is_asked_for(host):
+    for _ in range(3):
+        host.start("echo ran")
+    host.end()
+    host.attempts = Attempts(host.folder / "runs")
+    host.start("echo ran")
+    assert (host.end().exit_code, host.log) == (0, b"ran\n")
+
+
+def test_a_killed_supervisor_leaves_nothing_on_the_card(host):
+    host.start("sleep 600 & echo $! $$; wait")
+    pids = host.pids(2)
+    psutil.Process(int(pids[1])).parent().send_signal(signal.SIGKILL)
+    host.end("lost")
+    assert not any(map(alive, pids))
+
+
+@pytest.mark.parametrize(
+    ("changes", "status", "cause"),
+    [
+        ({"argv": ["no-such-program"]}, 127, "no such program"),
+        ({"argv": ["/etc/passwd"]}, 126, "Permission denied"),
+        ({"directory": "/no/such/folder"}, 125, "cannot enter '/no/such/folder'"),
+    ],
+)
+def test_a_command_that_cannot_start_says_why(host, changes, status, cause):
+    host.start("true", **changes)
+    seen = host.end()
+    assert (seen.cause, seen.exit_code, seen.started_at) == ("start", status, None)
+    assert cause in seen.message
+
+
+def test_a_full_log_says_so_and_the_run_goes_on(host):
+    host.start("", argv=[sys.executable, "-c", "print('x' * 10**7)"], log_limit=1000)
+    assert host.end().exit_code == 0
+    assert len(host.log) < 70_000
+    assert b"this log is full" in host.log
+
+
+def test_the_callers_environment_is_not_kept(host):
+    host.start("true", env={"SECRET": "hunter2", "PATH": os.environ["PATH"]})
+    host.end()
+    assert not any(b"hunter2" in path.read_bytes() for path in (host.folder / "runs" / host.id).iterdir())

@@ -1,0 +1,134 @@
+"""A real server on a home of its own, driven through the real command and client."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from runrig import Client
+
+EXAMPLE_FLEET = Path(__file__).parents[1] / "examples" / "fleet.yaml"
+H100, L40S, CPU = "nvidia-h100-80gb-hbm3-linux-amd64", "nvidia-l40s-linux-amd64", "cpu-only-linux-amd64"
+FOREVER = ["sleep", "600"]
+
+
+def eventually(look, seconds=30):
+    """The first true thing that `look` returns."""
+    deadline = time.monotonic() + seconds
+    while not (seen := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return seen
+
+
+def alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def refusal(result):
+    """The message of a command that must have refused in one or two lines."""
+    assert result.returncode != 0
+    assert result.stdout == ""
+    assert 1 <= len(result.stderr.splitlines()) <= 2, result.stderr
+    return result.stderr
+
+
+class Rig:
+    def __init__(self, folder):
+        self.folder, self.home = folder, folder / "home"
+        self.env = {name: value for name, value in os.environ.items() if not name.startswith("RUNRIG_")}
+        self.env |= {"RUNRIG_HOME": str(self.home), "RUNRIG_SOCKET": str(folder / "socket")}
+        self.client = self.address = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.client:
+            self.client.close()
+        if self.address and alive(self.address["pid"]):
+            self.kill()
+        # Every supervisor works in a folder under this home.
+        for process in psutil.process_iter(["cwd"]):
+            if (process.info["cwd"] or "").startswith(f"{self.home}/runs/"):
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
+        log = self.home / "server.log"
+        assert not log.exists() or "Traceback" not in log.read_text()
+
+    def start(self, *arguments, launcher=("-m", "runrig"), env=None, **options):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        options = {"cwd": self.folder, "text": True, "env": self.env | (env or {})} | pipes | options
+        return subprocess.Popen([sys.executable, *launcher, *map(str, arguments)], **options)
+
+    def cli(self, *arguments, typed="", **options):
+        with self.start(*arguments, **options) as process:
+            try:
+                output = process.communicate(typed or None, timeout=90)
+            finally:
+                process.kill()
+        return subprocess.CompletedProcess(arguments, process.returncode, *output)
+
+    def ok(self, *arguments, **options):
+        result = self.cli(*arguments, **options)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    def json(self, *arguments, **options):
+        return json.loads(self.ok(*arguments, "--json", **options))
+
+    def up(self, *arguments, fleet=EXAMPLE_FLEET):
+        """`fleet` is a file, a file's text, or None for this machine."""
+        if isinstance(fleet, str):
+            (self.folder / "fleet.yaml").write_text(fleet)
+            fleet = self.folder / "fleet.yaml"
+        self.ok("up", "--detach", "--port", 0, *(["--fleet", fleet] if fleet else []), *arguments)
+        self.address = json.loads((self.home / "server.json").read_text())
+        if self.client:
+            self.client.close()
+        self.client = Client(self.address["url"], self.address["token"])
+        return self
+
+    def kill(self):
+        os.kill(self.address["pid"], signal.SIGKILL)
+        eventually(lambda: not alive(self.address["pid"]))
+
+    def run(self, command=FOREVER, **options):
+        return self.client.run(command, **{"directory": self.folder} | options)
+
+    def running(self, command=FOREVER, **options):
+        return self.reaches(self.run(command, **options), "Running")
+
+    def reaches(self, run, phase):
+        return eventually(lambda: (now := self.client.get_run(run.name)).phase == phase and now)
+
+    def log(self, run):
+        return b"".join(self.client.logs(run.name)).decode()
+
+    def output(self, command, **options):
+        """The log of a run that must succeed."""
+        run = self.client.wait(self.run(command, **options).name)
+        assert run.phase == "Succeeded", (run.reason, self.log(run))
+        return self.log(run)
+
+    def views(self, name):
+        return views(self.client.get_type(name))
+
+    def stop_runs(self):
+        runs = [self.client.stop(run.name) for run in reversed(self.client.runs())]
+        for run in runs:
+            self.client.wait(run.name)
+
+
+def views(kind):
+    """EX, SH, SL and PT, as `runrig types` prints them."""
+    capacity = kind.capacity
+    return f"{capacity.exclusive} {capacity.shared} {capacity.sliced} {capacity.partitioned}"

@@ -1,0 +1,135 @@
+"""A shared workstation, with two accounts that every Linux has."""
+
+import json
+import os
+import pwd
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from tests.rig import L40S, Rig, refusal
+
+pytestmark = pytest.mark.root
+
+# The real command under another account. It is root only while it imports, since the interpreter and
+# the checkout may lie in a folder that is closed to others.
+AS_ACCOUNT = """
+import importlib._bootstrap as importing, os, pwd, sys
+account, find_and_load = pwd.getpwnam(sys.argv.pop(1)), importing._find_and_load
+def as_root(*arguments):
+    before = os.geteuid()
+    os.seteuid(0)
+    try:
+        return find_and_load(*arguments)
+    finally:
+        os.seteuid(before)
+importing._find_and_load = as_root
+os.setgroups([])
+os.setgid(account.pw_gid)
+os.setresuid(account.pw_uid, account.pw_uid, 0)
+from runrig.cli import main
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def shared_rig():
+    with tempfile.TemporaryDirectory() as folder, Rig(Path(folder)) as rig:
+        Path(folder).chmod(0o1777)
+        rig.env["SERVER_SECRET"] = "hunter2"
+        rig.up("--system")
+        del rig.env["SERVER_SECRET"]
+        rig.env["PATH"] = "/usr/bin:/bin"
+        yield rig
+
+
+@pytest.fixture
+def ann(served):
+    return partial(served.cli, launcher=("-c", AS_ACCOUNT, "nobody"))
+
+
+@pytest.fixture
+def bob(served):
+    return partial(served.cli, launcher=("-c", AS_ACCOUNT, "daemon"))
+
+
+def test_work_runs_as_its_owner_with_no_login(served, ann):
+    account = pwd.getpwnam("nobody")
+    result = ann(
+        "run",
+        "--type",
+        "l40s",
+        "--",
+        "sh",
+        "-c",
+        "id -u; id -G; echo $SERVER_SECRET >/dev/stdout; touch mine",
+    )
+    assert result.stdout == f"{account.pw_uid}\n{account.pw_gid}\n\n"
+    assert (served.folder / "mine").stat().st_uid == account.pw_uid
+
+
+def test_neither_can_stop_or_read_the_others_runs(served, ann, bob):
+    for owner, other, user in [(ann, bob, "nobody"), (bob, ann, "daemon")]:
+        name = owner("run", "--detach", "--", "sh", "-c", "echo private; sleep 600").stdout.strip()
+        served.reaches(served.client.get_run(name), "Running")
+        for command in ("logs", "wait", "stop"):
+            assert "you have no run named" in refusal(other(command, name))
+        assert name not in other("ps", "--all", "--json").stdout
+        assert [
+            (run["name"], run["user"], run["phase"]) for run in json.loads(owner("ps", "--json").stdout)
+        ] == [(name, user, "Running")]
+        assert owner("logs", name).stdout == "private\n"
+    assert bob("stop", name).returncode == 0
+
+
+def test_a_run_cannot_reach_the_servers_files_or_its_supervisor(served, ann):
+    script = f"cat {served.home}/token; ls {served.home}/runs; kill -0 $PPID; ls /proc/$$/fd"
+    output = ann("run", "--", "sh", "-c", script).stdout
+    assert (output.count("Permission denied"), output.count("Operation not permitted")) == (2, 1)
+    assert output.split()[-3:] == ["0", "1", "2"]
+
+
+def test_only_root_administers(served, ann):
+    status = json.loads(ann("status", "--json").stdout)
+    assert (status["user"], status["token"], status["administrator"]) == ("nobody", None, False)
+    assert "only an administrator" in refusal(ann("types", "deactivate", L40S, "--yes"))
+    assert "only an administrator" in refusal(ann("clusters", "set", "local", "--derive", "off"))
+    assert "only root may end it" in refusal(ann("down"))
+    assert "needs root" in refusal(ann("up", "--system"))
+
+
+def test_root_stops_anothers_run_only_when_sure(served, ann):
+    name = ann("run", "--detach", "--", "sleep", "600").stdout.strip()
+    assert f"Stop {name} of nobody?" in refusal(served.cli("stop", name))
+    served.ok("stop", name, "--yes")
+    assert "stopped by root" in ann("wait", name).stderr
+
+
+def test_accounts_take_turns(served, ann, bob):
+    holder = served.running(type="l40s")
+    names = [
+        account("run", "--detach", "--type", "l40s", "--", "true").stdout.strip()
+        for account in (bob, bob, ann)
+    ]
+    served.client.stop(holder.name)
+    ended = sorted((served.client.wait(name) for name in names), key=lambda run: run.started_at)
+    assert ended[2].name == names[1]
+
+
+def test_the_port_still_wants_the_token(served):
+    assert httpx2.get(served.address["url"] + "/api/v1/runs", trust_env=False).status_code == 401
+
+
+def test_a_second_server_cannot_take_the_socket(served, tmp_path):
+    result = served.cli("up", "--system", "--port", 0, env={"RUNRIG_HOME": str(tmp_path / "other")})
+    assert "already serves this machine" in refusal(result)
+    assert (served.folder / "socket").is_socket()
+
+
+def test_a_home_that_others_can_write_is_refused(rig):
+    rig.home.mkdir()
+    os.chown(rig.home, pwd.getpwnam("nobody").pw_uid, -1)
+    assert "could run commands as root" in refusal(rig.cli("up", "--system"))
