@@ -53,7 +53,7 @@ def test_the_token_goes_neither_to_a_proxy_nor_to_a_dead_servers_port(rig):
 
 
 def test_ps_loads_nothing_heavy(served):
-    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from runrig.cli import main; main()"
+    script = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import runrig.__main__"
     loaded = set(served.ok("ps", launcher=("-c", script)).split())
     assert "httpx2" in loaded
     assert not loaded & {"fastapi", "sqlalchemy", "pynvml", "psutil", "numpy", "rich.console"}

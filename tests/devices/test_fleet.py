@@ -36,7 +36,7 @@ def test_simulated_cards_say_so_and_keep_their_ids(load):
     [
         "\ufeff# Our lab\r\n\r\n" + CLEAN.replace("\n", "\r\n"),
         "Nodes:\n- Name: A\n  CPU: '16'\n  Memory: 200 GB\n  Cards:\n  - {Model: l40s}\n  - {Model: L40S}\n",
-        '{"nodes": [{"name": "a", "cpu": 16, "memory": "200G", "cards": {"model": "NVIDIA-L40S", "count": 2}}]}',
+        '{"nodes": [{"name": "a", "cpu": 16, "memory": "200G", "cards": {"model": "L40S", "count": 2}}]}',
     ],
 )
 def test_a_fleet_as_people_type_it(load, text):

@@ -5,12 +5,15 @@ The checks add up the placements themselves, and do not trust the scheduler's bo
 
 from collections import defaultdict
 from contextlib import suppress
+from copy import deepcopy
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from runrig.model.errors import Invalid
 from runrig.model.workloads import Mode
+from runrig.scheduling.placement import keep_for, place
+from runrig.scheduling.snapshot import Pool
 from tests.builders import Scheduler, cards, h100, node
 
 NODES = (
@@ -54,7 +57,7 @@ def check(cluster):
         for card in host.cards:
             if held := on_card[host.name, card.index]:
                 check_card(card, held)
-    assert {line.first for line in cluster.snapshot.lines()} == set(cluster.reasons)
+    assert {line.first.name for line in cluster.snapshot.lines()} <= set(cluster.reasons)
 
 
 def check_card(card, held):
@@ -71,10 +74,36 @@ def check_card(card, held):
         assert sum(demand.ask.compute or 0 for demand, _ in held) <= 100
 
 
-@settings(max_examples=150)
+def plainly(snapshot):
+    """The queue's rule with no index and no short cut: try every run, in turn."""
+    placed = {}
+    waiting = [(run, line.user) for line in snapshot.lines() for run in line.runs.values()]
+    for pool in dict.fromkeys(Pool.of(run.demand) for run, _ in sorted(waiting)):
+        nodes, kept = snapshot.nodes_in(pool), set()
+        runs = [(run, user) for run, user in waiting if Pool.of(run.demand) == pool]
+        while runs:
+            *_, run, user = min((snapshot.last_turns.get((pool, user), 0), run, user) for run, user in runs)
+            runs.remove((run, user))
+            if member := place(nodes, run.demand, kept):
+                placed[run.name] = member
+                snapshot.book(run.name, user, run.demand, member)
+            else:
+                kept = kept or keep_for(nodes, run.demand)
+    return placed
+
+
+class Compared(Scheduler):
+    def settle(self):
+        expected = plainly(deepcopy(self.snapshot))
+        started = super().settle()
+        assert {name: self.placed[name] for name in started} == expected
+        return started
+
+
+@settings(max_examples=60)
 @given(st.lists(events, min_size=15, max_size=60))
 def test_no_card_or_node_is_overbooked_and_no_run_starves(script):
-    cluster = Scheduler(*NODES)
+    cluster = Compared(*NODES)
     idle = [cluster.kind(part) for part in ("l40s", "h100", "cpu")]
     live, sick = [], {}
     for event, detail in script:

@@ -22,6 +22,7 @@ _COMMANDS = {
     "logs": ("runs:logs", "Print a run's output."),
     "wait": ("runs:wait", "Wait for a run to end, and exit with its status."),
     "stop": ("runs:stop", "End runs, with all their processes."),
+    "archive": ("archive:app", "Search, download and index satellite archives."),
 }
 
 

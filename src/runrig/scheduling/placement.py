@@ -100,6 +100,26 @@ def place(nodes: Iterable[NodeBook], demand: Demand, kept: Kept = ()) -> Member 
     return Member(node=book.node.name, grants=tuple(grants), simulated=book.node.simulated)
 
 
+def upper_bound(nodes: Iterable[NodeBook], demand: Demand, kept: Kept) -> int:
+    """No ask of this demand's mode and flavor could be placed with a larger amount."""
+
+    def on(book: NodeBook) -> int:
+        cards = [card for card in book.cards_of(demand.flavor) if card.card.id not in kept]
+        match demand.ask.mode:
+            case Mode.EXCLUSIVE:
+                return sum(card.free for card in cards)
+            case Mode.SHARED:
+                return sum(card.shares_left for card in cards)
+            case Mode.SLICED:
+                return max((card.percent_left for card in cards), default=0)
+            case Mode.PARTITIONED:
+                return any(card.serves_partitions for card in cards)
+            case Mode.CPU:
+                return 0 if book.node.name in kept else book.milli_cpu_left // 1000
+
+    return max(map(on, nodes), default=0)
+
+
 def keep_for(nodes: Iterable[NodeBook], demand: Demand) -> set[str]:
     """What to keep later runs off, so that this demand starts once the present ones end.
 

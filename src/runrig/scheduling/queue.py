@@ -6,17 +6,18 @@ for; later runs may use any others.
 """
 
 import heapq
+import sys
 from dataclasses import dataclass, field
 
-from runrig.model.workloads import Demand, Member
+from runrig.model.workloads import Demand, Member, Mode
 from runrig.scheduling import reasons
-from runrig.scheduling.placement import keep_for, place
-from runrig.scheduling.snapshot import Line, Pool, Snapshot
+from runrig.scheduling.placement import keep_for, place, upper_bound
+from runrig.scheduling.snapshot import Line, Pool, Snapshot, Waiting
 
 
 @dataclass
 class Decisions:
-    """`reasons` covers the first run of each line. The others wait for `reasons.behind_own`."""
+    """`reasons` covers the leaders of each line. The others wait for `reasons.behind_own`."""
 
     placed: dict[str, Member] = field(default_factory=dict)
     reasons: dict[str, str] = field(default_factory=dict)
@@ -26,12 +27,18 @@ def decide(snapshot: Snapshot) -> Decisions:
     """Place all that can start now, and book it in the snapshot."""
     decisions = Decisions()
     # Pools share their hosts' CPU and RAM, so the one with the oldest run chooses first.
-    ages = {pool: min(map(_age, queue.values())) for pool, queue in snapshot.queues.items() if queue}
-    waiting = [(pool, _serve(snapshot, pool, decisions)) for pool in sorted(ages, key=ages.__getitem__)]
-    for pool, lines in waiting:
-        nodes = snapshot.nodes_in(pool)
-        why = {demand: reasons.why_waiting(nodes, demand) for demand in {line.demand for line in lines}}
-        decisions.reasons |= {line.first: why[line.demand] for line in lines}
+    queues = {pool: queue.values() for pool, queue in snapshot.queues.items() if queue}
+    for pool in sorted(queues, key=lambda pool: min(line.first for line in queues[pool])):
+        decisions.placed |= _serve(snapshot, pool)
+    for pool, lines in queues.items():
+        nodes, leaders = snapshot.nodes_in(pool), [run for line in lines for run in line.leaders()]
+        why = {
+            demand: reasons.why_waiting(nodes, demand)
+            if _active(snapshot, demand)
+            else reasons.inactive(demand)
+            for demand in {run.demand for run in leaders}
+        }
+        decisions.reasons |= {run.name: why[run.demand] for run in leaders}
     return decisions
 
 
@@ -44,41 +51,42 @@ def preview(snapshot: Snapshot, user: str, demand: Demand) -> Member | str:
     return decisions.placed.get(name) or decisions.reasons.get(name) or reasons.behind_own(demand)
 
 
-def _age(line: Line) -> int:
-    return line.runs[line.first]
+def _active(snapshot: Snapshot, demand: Demand) -> bool:
+    kind = snapshot.types.get(demand.type)
+    return kind is None or kind.state == "Active"
 
 
-def _serve(snapshot: Snapshot, pool: Pool, decisions: Decisions) -> list[Line]:
-    """Start what fits in one pool. Returns the lines that still wait for room."""
+def _serve(snapshot: Snapshot, pool: Pool) -> dict[str, Member]:
+    """Start what fits in one pool."""
     nodes = snapshot.nodes_in(pool)
-    lines: dict[str, list[tuple[int, Line]]] = {}
+    candidates: dict[str, list[tuple[Waiting, Line]]] = {}  # For each user, one run from each line.
     for line in snapshot.queues[pool].values():
-        kind = snapshot.types.get(line.demand.type)
-        if kind and kind.state != "Active":
-            decisions.reasons[line.first] = reasons.inactive(line.demand)
-        else:
-            heapq.heappush(lines.setdefault(line.user, []), (_age(line), line))
+        if _active(snapshot, line.first.demand):
+            heapq.heappush(candidates.setdefault(line.user, []), (line.first, line))
 
     def turn(user: str) -> tuple[int, int, str]:
-        return snapshot.last_turns.get((pool, user), 0), lines[user][0][0], user
+        return snapshot.last_turns.get((pool, user), 0), candidates[user][0][0].arrival, user
 
-    turns = sorted(map(turn, lines))
+    turns = sorted(map(turn, candidates))
+    placed: dict[str, Member] = {}
     kept: set[str] = set()
-    hopeless: set[Demand] = set()  # Room only shrinks within a pass.
-    waiting = []
+    # Room only shrinks within a pass, so these two rule out runs that could neither start nor keep cards.
+    hopeless: set[Demand] = set()
+    most = dict.fromkeys(Mode, sys.maxsize)
     while turns:
         *_, user = heapq.heappop(turns)
-        _, line = heapq.heappop(lines[user])
-        if line.demand not in hopeless and (member := place(nodes, line.demand, kept)):
-            decisions.placed[line.first] = member
-            snapshot.book(line.first, user, line.demand, member)
-            if line.runs:
-                heapq.heappush(lines[user], (_age(line), line))
-        else:
-            if line.demand not in hopeless:
-                kept = kept or keep_for(nodes, line.demand)
-            hopeless.add(line.demand)
-            waiting.append(line)
-        if lines[user]:
+        (_, name, demand), line = heapq.heappop(candidates[user])
+        mode = demand.ask.mode
+        if demand.ask.amount <= most[mode] and demand not in hopeless:
+            if member := place(nodes, demand, kept):
+                placed[name] = member
+                snapshot.book(name, user, demand, member)
+            else:
+                hopeless.add(demand)
+                kept = kept or keep_for(nodes, demand)
+                most[mode] = upper_bound(nodes if kept else [book.emptied() for book in nodes], demand, kept)
+        if following := line.oldest(most[mode], hopeless):
+            heapq.heappush(candidates[user], (following, line))
+        if candidates[user]:
             heapq.heappush(turns, turn(user))
-    return waiting
+    return placed

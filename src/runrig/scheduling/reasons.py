@@ -14,8 +14,8 @@ def _waiting_for(demand: Demand) -> str:
 
 
 def behind_own(demand: Demand) -> str:
-    """For all but the first of a line. It holds no figures, so a long line needs no rewriting."""
-    return f"{_waiting_for(demand)}: queued behind your earlier runs of the same size"
+    """For all but the leaders of a line. It holds no figures, so a long line needs no rewriting."""
+    return f"{_waiting_for(demand)}: queued behind your earlier runs"
 
 
 def inactive(demand: Demand) -> str:

@@ -1,13 +1,14 @@
 """Everything that a decision depends on, as an index that is updated in place."""
 
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from runrig.model.hardware import CPU_FLAVOR, Node
 from runrig.model.instance_types import InstanceType
-from runrig.model.workloads import Demand, Member
+from runrig.model.workloads import Demand, Member, Mode
 from runrig.scheduling.books import NodeBook
 
 
@@ -28,27 +29,60 @@ class Pool(NamedTuple):
         return {cls(flavor, node.os, node.arch) for flavor in flavors if flavor}
 
 
-@dataclass
-class Line:
-    """One user's waiting runs of one demand, oldest first, with their order of arrival.
+class Waiting(NamedTuple):
+    arrival: int
+    name: str
+    demand: Demand
 
-    If the first cannot start then none can, so a pass costs the same however long the line is.
+
+@dataclass(eq=False)
+class Line:
+    """One user's waiting runs of one type and mode, oldest first.
+
+    They are indexed by demand too. If the oldest run of a demand cannot start then none of them can, so a
+    pass costs the same however long the line is.
     """
 
     user: str
-    demand: Demand
-    runs: OrderedDict[str, int] = field(default_factory=OrderedDict)
+    runs: OrderedDict[str, Waiting] = field(default_factory=OrderedDict)
+    _alike: dict[Demand, OrderedDict[str, Waiting]] = field(default_factory=dict)
 
     @property
-    def first(self) -> str:
-        return next(iter(self.runs))
+    def first(self) -> Waiting:
+        return next(iter(self.runs.values()))
+
+    def leaders(self) -> list[Waiting]:
+        """The oldest run of each of the first few demands. A run that is one stays one while it waits."""
+        return [next(iter(runs.values())) for runs in islice(self._alike.values(), 4)]
+
+    def add(self, run: Waiting) -> None:
+        self.runs[run.name] = self._alike.setdefault(run.demand, OrderedDict())[run.name] = run
+
+    def remove(self, name: str) -> Waiting:
+        run = self.runs.pop(name)
+        alike = self._alike[run.demand]
+        del alike[name]
+        if not alike:
+            del self._alike[run.demand]
+        return run
+
+    def oldest(self, most: int, besides: Container[Demand]) -> Waiting | None:
+        """The oldest run that asks for no more than `most`."""
+        if not (self.runs and most):
+            return None
+        if self.first.demand.ask.amount <= most and self.first.demand not in besides:
+            return self.first
+        small = (runs for demand, runs in self._alike.items() if demand.ask.amount <= most)
+        return next(
+            (run for run in sorted(next(iter(r.values())) for r in small) if run.demand not in besides), None
+        )
 
 
 class Snapshot:
     def __init__(self) -> None:
         self.types: dict[str, InstanceType] = {}
         self.nodes: dict[str, NodeBook] = {}
-        self.queues: dict[Pool, dict[tuple[str, Demand], Line]] = {}
+        self.queues: dict[Pool, dict[tuple[str, str, Mode], Line]] = {}
         self.last_turns: dict[tuple[Pool, str], int] = {}
         self._pools: dict[Pool, dict[str, NodeBook]] = {}
         self._waiting: dict[str, Line] = {}
@@ -75,10 +109,15 @@ class Snapshot:
             yield from queue.values()
 
     def enqueue(self, name: str, user: str, demand: Demand) -> None:
-        queue = self.queues.setdefault(Pool.of(demand), {})
-        line = self._waiting[name] = queue.setdefault((user, demand), Line(user, demand))
         self._clock += 1
-        line.runs[name] = self._clock
+        self._add(user, Waiting(self._clock, name, demand))
+
+    def _add(self, user: str, run: Waiting) -> None:
+        queue = self.queues.setdefault(Pool.of(run.demand), {})
+        line = self._waiting[run.name] = queue.setdefault(
+            (user, run.demand.type, run.demand.ask.mode), Line(user)
+        )
+        line.add(run)
 
     def book(self, name: str, user: str, demand: Demand, member: Member) -> None:
         """Give a run its place, which uses up its user's turn."""
@@ -92,9 +131,9 @@ class Snapshot:
     def remove(self, name: str) -> None:
         """Forget a run, whether it waits or holds a place."""
         if line := self._waiting.pop(name, None):
-            del line.runs[name]
+            demand = line.remove(name).demand
             if not line.runs:
-                del self.queues[Pool.of(line.demand)][line.user, line.demand]
+                del self.queues[Pool.of(demand)][line.user, demand.type, demand.ask.mode]
         if node := self._booked.pop(name, None):
             self.nodes[node].release(name)
 
@@ -105,7 +144,7 @@ class Snapshot:
         for book in self.nodes_in(pool):
             copy.nodes[book.node.name] = book
             copy.set_node(book.node)
-        for key, line in self.queues.get(pool, {}).items():
-            twin = copy.queues.setdefault(pool, {})[key] = Line(line.user, line.demand, line.runs.copy())
-            copy._waiting |= dict.fromkeys(line.runs, twin)
+        for line in self.queues.get(pool, {}).values():
+            for run in line.runs.values():
+                copy._add(line.user, run)
         return copy

@@ -130,7 +130,8 @@ class LocalCluster:
                 f"{kind.name} is derived from the nodes, and would come straight back: deactivate it, "
                 f"or first run `runrig clusters set {LOCAL_CLUSTER} --derive off`"
             )
-        if waiting := [line.first for line in self._state.snapshot.lines() if line.demand.type == kind.name]:
+        firsts = (line.first for line in self._state.snapshot.lines())
+        if waiting := [run.name for run in firsts if run.demand.type == kind.name]:
             raise Conflict(
                 f"runs are waiting for {kind.name}, such as {waiting[0]}: stop them, or let them start"
             )
