@@ -1,0 +1,113 @@
+"""Threads and caches that belong to one process.
+
+A forked child, such as a DataLoader's worker, inherits locks but not the threads that hold them,
+so everything here is made afresh after a fork.
+"""
+
+import os
+import threading
+from collections import OrderedDict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class PerProcess(Generic[T]):
+    """A module-level `value` that each process has to itself."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self.reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self.reset)
+
+    def reset(self) -> None:
+        self.value = self._make()
+
+
+class Once(Generic[T]):
+    """`cached_property` without the lock that, in Python 3.11, all of a class's instances share."""
+
+    def __init__(self, compute: Callable[[Any], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value: T = vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+        return value
+
+
+class Cache:
+    """The most recently used values, up to a number of bytes. Each is loaded by one thread only."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.used = 0
+        self._entries: OrderedDict[Hashable, tuple[Future[Any], int]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def claim(self, key: Hashable, size: int) -> tuple[Future[Any], bool]:
+        """The value's future, and whether the caller must fill it. A size of 0 keeps nothing new."""
+        with self._lock:
+            if entry := self._entries.get(key):
+                self._entries.move_to_end(key)
+                return entry[0], False
+            future: Future[Any] = Future()
+            if 0 < size <= self.limit:
+                self._entries[key] = future, size
+                self.used += size
+                while self.used > self.limit:
+                    self.used -= self._entries.popitem(last=False)[1][1]
+            return future, True
+
+    def drop(self, key: Hashable) -> None:
+        with self._lock:
+            if entry := self._entries.pop(key, None):
+                self.used -= entry[1]
+
+    def get(self, key: Hashable, size: int, load: Callable[[], T]) -> T:
+        future, mine = self.claim(key, size)
+        if mine:
+            try:
+                future.set_result(load())
+            except BaseException as error:
+                self.drop(key)
+                future.set_exception(error)
+        value: T = future.result()
+        return value
+
+
+_pool = PerProcess(lambda: ThreadPoolExecutor(96, "archive-task"))
+
+
+def in_order(work: Callable[[T], R], tasks: Iterable[T], width: int) -> Iterator[R]:
+    """Results in the tasks' order, with up to `width` at work or waiting to be taken.
+
+    The caller runs any task that no thread has begun by its turn, so nested calls cannot deadlock.
+    """
+    pending: deque[tuple[Future[R], T]] = deque()
+
+    def take() -> R:
+        future, task = pending.popleft()
+        return work(task) if future.cancel() else future.result()
+
+    try:
+        for task in tasks:
+            if len(pending) >= width:
+                yield take()
+            pending.append((_pool.value.submit(work, task), task))
+        while pending:
+            yield take()
+    finally:
+        for future, _ in pending:
+            future.cancel()
+
+
+def together(work: Callable[[T], R], tasks: Sequence[T], width: int = 32) -> list[R]:
+    return [work(tasks[0])] if len(tasks) == 1 else list(in_order(work, tasks, width))

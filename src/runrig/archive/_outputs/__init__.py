@@ -1,0 +1,1 @@
+"""Where pixels go: arrays, GeoTIFFs, pictures, tables and training chips."""

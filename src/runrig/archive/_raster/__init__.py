@@ -1,0 +1,1 @@
+"""Pixels: grids, shapes, the two readers and resampling."""

@@ -1,0 +1,139 @@
+"""ee.Feature and ee.FeatureCollection."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Mapping
+from statistics import NormalDist
+from typing import Any
+
+from runrig.archive._engine.elements import INDEX, Row, pick, renamed
+from runrig.archive._engine.series import Listed, Series
+from runrig.archive._errors import InvalidError, UnsupportedError
+from runrig.archive._io import hrefs
+from runrig.archive._io.access import Access
+from runrig.archive._io.files import read_json
+from runrig.archive.ee import _session
+from runrig.archive.ee._collection import Collection
+from runrig.archive.ee._element import Identified
+from runrig.archive.ee._geometry import Geometry, declared_crs, geojson_of, shape_of
+from runrig.archive.ee._graph import lazy, spread
+from runrig.archive.ee._scalars import Number
+
+
+def _feature(value: Any, properties: Mapping[str, Any] | None = None, crs: str | None = None) -> Row | None:
+    value = geojson_of(value)
+    if isinstance(value, Row):
+        return value.having({**value.properties, **properties}) if properties else value
+    if isinstance(value, Mapping) and value.get("type") == "Feature":
+        index = {} if value.get("id") is None else {INDEX: str(value["id"])}
+        shape = shape_of(value["geometry"], crs or declared_crs(value)) if value.get("geometry") else None
+        return Row(shape, {**(value.get("properties") or {}), **index, **(properties or {})})
+    if value is None and properties is None:
+        return None
+    return Row(None if value is None else shape_of(value, crs), properties)
+
+
+def _features(value: Any, access: Access) -> Series:
+    if isinstance(value, str | os.PathLike):
+        href = hrefs.absolute(value)
+        if not hrefs.shown(href).lower().endswith("json"):
+            raise UnsupportedError(
+                f"{hrefs.shown(str(value))} is not a GeoJSON file, and Earth Engine's tables are not "
+                "available. "
+                "Give a .geojson file, or what geopandas.read_file returns."
+            )
+        if not isinstance(value := read_json(href, access), dict):
+            raise InvalidError(f"{hrefs.shown(href)} is not GeoJSON.")
+    value, crs = geojson_of(value), None
+    if isinstance(value, Series):
+        return value
+    if isinstance(value, Mapping):
+        crs, value = declared_crs(value), value.get("features", [value])
+    values = value if isinstance(value, list) else [value]
+    return Listed([each if isinstance(each, Series) else _feature(each, {}, crs) for each in values])  # type: ignore[misc]
+
+
+class Feature(Identified):
+    def __init__(self, geom: Any, properties: Any = None) -> None:
+        self._from(_feature, geom, properties)
+
+    @lazy
+    def geometry(self, maxError: Any = None, proj: Any = None, geodesics: Any = None) -> Geometry:
+        if self._value.shape is None:
+            return Geometry._of(self._as(None)._node)
+        return Geometry(self._value.shape).transform(proj) if proj else Geometry(self._value.shape)
+
+    @lazy
+    def setGeometry(self, geometry: Any = None) -> Feature:
+        return Feature(geometry, dict(self._value.properties))
+
+    @lazy
+    def select(
+        self, propertySelectors: Any, newProperties: Any = None, retainGeometry: Any = True
+    ) -> Feature:
+        own = self._value.properties
+        names = pick(
+            [name for name in own if name != INDEX], spread([propertySelectors]), "property", strict=False
+        )
+        kept = renamed([own[name] for name in names], newProperties or names)
+        return Feature(
+            self._value.shape if retainGeometry else None,
+            kept | ({INDEX: own[INDEX]} if INDEX in own else {}),
+        )
+
+    def buffer(self, distance: Any, maxError: Any = None, proj: Any = None) -> Feature:
+        return self.setGeometry(self.geometry().buffer(distance, maxError, proj))
+
+    def bounds(self, maxError: Any = None, proj: Any = None) -> Feature:
+        return self.setGeometry(self.geometry().bounds(maxError, proj))
+
+    def centroid(self, maxError: Any = None, proj: Any = None) -> Feature:
+        return self.setGeometry(self.geometry().centroid(maxError, proj))
+
+    def area(self, maxError: Any = None, proj: Any = None) -> Number:
+        return self.geometry().area(maxError, proj)
+
+
+class FeatureCollection(Collection):
+    """From features, geometries, GeoJSON, a GeoJSON file, or a GeoDataFrame."""
+
+    _element = Feature
+
+    def __init__(self, args: Any) -> None:
+        archive = _session.current() if isinstance(args, str) else None
+        self._from(_features, args, archive.access if archive else Access())
+
+    def first(self) -> Feature:
+        return Feature(self._first())
+
+    def select(
+        self, propertySelectors: Any, newProperties: Any = None, retainGeometry: Any = True
+    ) -> FeatureCollection:
+        return self.map(lambda feature: feature.select(propertySelectors, newProperties, retainGeometry))
+
+    @lazy
+    def randomColumn(
+        self, columnName: Any = "random", seed: Any = 0, distribution: Any = "uniform"
+    ) -> FeatureCollection:
+        """The same for the same seed and system:index."""
+        if distribution not in ("uniform", "normal"):
+            raise InvalidError(f"The distribution can be uniform or normal, not {distribution!r}.")
+
+        def draw(row: Row) -> float:
+            digest = hashlib.sha256(f"{seed} {row.get(INDEX)}".encode()).digest()
+            uniform = (int.from_bytes(digest[:6]) + 0.5) / 2**48
+            return uniform if distribution == "uniform" else NormalDist().inv_cdf(uniform)
+
+        return FeatureCollection(
+            Listed([row.having({**row.properties, columnName: draw(row)}) for row in self._value.select()])
+        )
+
+    def to_pandas(self) -> Any:
+        """A DataFrame with a row for each feature, with its geometry as GeoJSON in the column ".geo"."""
+        import pandas  # type: ignore[import-untyped, unused-ignore]
+
+        from runrig.archive._outputs import tables
+
+        return pandas.DataFrame(tables.flat(self.getInfo()["features"]))

@@ -1,0 +1,126 @@
+"""xarray, GeoTIFF, pictures and exports."""
+
+import csv
+import io
+import json
+import pickle
+import tracemalloc
+from urllib.request import urlopen
+
+import numpy as np
+import pytest
+import rasterio
+from PIL import Image
+
+from runrig.archive import ee
+from tests.archive.scenes import NORTH, S2, UTM, WEST, cells, image, noise, read, same
+
+
+def test_numpy_takes_the_finest_bands_grid(series):
+    first = ee.ImageCollection(S2).first()
+    array = first.select("B11", "B4").to_numpy()
+    same(array, np.ma.stack([series.truth["B11"][0], series.truth["B4"][0]]))
+    assert array.dtype == np.uint16
+    assert first.select("B11").to_numpy().shape == (1, 300, 280)
+
+
+def test_xarray_is_lazy_with_centres_for_coordinates(served_series, series_files):
+    cube = ee.ImageCollection(S2).select("B4", "B8").to_xarray(cells(0, 0, 600, 560), chunks=256)
+    served_series.log.clear()
+    assert dict(cube.sizes) == {"time": 5, "y": 600, "x": 560}
+    assert (cube.x[0], cube.y[0]) == (WEST + 5, NORTH - 5)
+    assert cube.time.values.astype("datetime64[D]").astype(str).tolist() == list(series_files.days)
+    assert rasterio.CRS.from_wkt(cube.spatial_ref.crs_wkt) == UTM
+    part = pickle.loads(pickle.dumps(cube["B8"])).sel(time="2024-06-11")[100:300:3, 5]
+    assert served_series.log == []
+    same(np.ma.masked_invalid(part.values), series_files.truth["B8"][2, 100:300:3, 5])
+    assert {request.path for request in served_series.log} == {"/scene2/B08.tif"}
+    same(np.ma.masked_invalid(cube["B4"].values), series_files.truth["B4"])
+
+
+@pytest.mark.parametrize(("convert", "nodata"), [("toUint16", None), ("toInt32", -1), ("toFloat", None)])
+def test_geotiff_keeps_values_masks_and_names(series, tmp_path, convert, nodata):
+    source = getattr(ee.ImageCollection(S2).first().select("B4", "B8"), convert)()
+    path = source.to_geotiff(tmp_path / "out" / "a.tif", nodata=nodata)
+    same(read(path), source.to_numpy())
+    assert [each.name for each in (tmp_path / "out").iterdir()] == ["a.tif"]
+    again = ee.Image(path)
+    same(again.to_numpy(), source.to_numpy())
+    assert again.bandNames().getInfo() == ["B4", "B8"]
+    assert again.date().getInfo() == source.date().getInfo()
+    assert again.output_grid() == source.output_grid()
+
+
+def test_a_large_export_takes_bounded_memory(tmp_path):
+    """Earth Engine's direct downloads stop at 48 MiB. This one is 512 MiB before compression."""
+    tracemalloc.start()
+    try:
+        path = ee.Image(1.5).to_geotiff(tmp_path / "a.tif", cells(0, 0, 8192, 8192), 10, UTM)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 128 << 20
+    assert read(path, window=((8191, 8192), (8191, 8192))).tolist() == [[[1.5]]]
+
+
+def test_a_failed_export_leaves_the_old_file(served_series, tmp_path):
+    (tmp_path / "a.tif").write_text("old")
+    source = ee.ImageCollection(S2).select("B4").mean()
+    served_series.tamper = lambda request, reply: (500, {}, b"") if "scene3" in request.path else reply
+    task = ee.batch.Export.image.toDrive(source, "a", tmp_path, region=cells(0, 0, 600, 560))
+    with pytest.raises(ee.EEException, match="HTTP 500"):
+        task.start()
+    assert task.status()["state"] == "FAILED"
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("a.tif", "old")]
+
+
+def test_export_to_a_bucket(series, bucket):
+    source = ee.ImageCollection(S2).first().select("B4")
+    task = ee.batch.Export.image.toCloudStorage(
+        image=source, bucket=bucket.name, fileNamePrefix="out/red", scale=20
+    )
+    task.start()
+    assert task.status()["destination_uris"] == [f"{bucket.url}/out/red.tif"]
+    same(ee.Image(f"{bucket.url}/out/red.tif").to_numpy(), source.to_numpy(scale=20))
+
+
+def test_tables_keep_text_as_text(tmp_path):
+    rows = ee.FeatureCollection(
+        [ee.Feature(ee.Geometry.Point(1, 2), {"name": "=SUM(A1)", "value": -3, "note": 'a,"b"\n'})]
+    )
+    for kind in ("CSV", "GeoJSON"):
+        ee.batch.Export.table.toDrive(rows, "rows", tmp_path, fileFormat=kind).start()
+    with (tmp_path / "rows.csv").open(newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert json.loads(row.pop(".geo"))["coordinates"] == [1, 2]
+    assert row == {"system:index": "0", "name": "'=SUM(A1)", "value": "-3", "note": 'a,"b"\n'}
+    assert ee.FeatureCollection(tmp_path / "rows.geojson").getInfo() == rows.getInfo()
+    with pytest.raises(ee.EEException, match="leads out of its folder"):
+        ee.batch.Export.table.toDrive(rows, "../rows", tmp_path).start()
+
+
+def test_a_notebook_shows_natural_colour(tmp_path):
+    values = noise((3, 64, 128), high=100) + np.array([0, 0, 5000], "uint16")[:, None, None]
+    values[:, :8] = 0
+    shown = image(tmp_path / "a.tif", values, nodata=0).rename("B2", "B3", "B4")._repr_mimebundle_()
+    picture = np.array(Image.open(io.BytesIO(shown["image/png"])))
+    assert picture.shape == (256, 512, 4)
+    assert picture[0, 0, 3] == 0
+    assert picture[100, 100, 0] > 240 > 10 > picture[100, 100, 2]
+    assert "Give a scale" in ee.Image(1)._repr_mimebundle_()["text/plain"]
+
+
+def test_thumbnails_and_palettes(tmp_path):
+    ramp = image(tmp_path / "a.tif", np.array([[0, 5, 10, 99]], "uint8"))
+    with urlopen(
+        ramp.getThumbURL({"min": 0, "max": 10, "palette": ["red", "0000ff"], "dimensions": 4})
+    ) as file:
+        assert np.array(Image.open(file))[0, :, :3].tolist() == [
+            [255, 0, 0],
+            [128, 0, 128],
+            [0, 0, 255],
+            [0, 0, 255],
+        ]
+    assert ramp.visualize(min=0, max=20, gamma=2).to_numpy().tolist() == [[[0, 128, 180, 255]]]
+    with pytest.raises(ee.EEException, match="not a colour"):
+        ramp.getThumbURL({"palette": ["reddish"]})
