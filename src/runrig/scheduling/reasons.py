@@ -23,7 +23,8 @@ def inactive(demand: Demand) -> str:
 
 
 def describe_process(process: CardProcess) -> str:
-    name = process.name.rpartition("/")[2] if process.name else "an unknown process"
+    # A name may be a whole command line, whose options can hold paths and secrets.
+    name = (process.name or "").partition(" -")[0].rpartition("/")[2][:40] or "an unknown process"
     facts = [
         process.user and f"user {process.user}",
         process.pid and f"pid {process.pid}",
