@@ -10,10 +10,15 @@ from urllib.request import urlopen
 import numpy as np
 import pytest
 import rasterio
-from PIL import Image
 
 from runrig.archive import ee
 from tests.archive.scenes import NORTH, S2, UTM, WEST, cells, image, noise, read, same
+
+
+def decoded(png):
+    assert png.startswith(b"\x89PNG")
+    with pytest.warns(rasterio.errors.NotGeoreferencedWarning):
+        return read(io.BytesIO(png)).data.transpose(1, 2, 0)
 
 
 def test_numpy_takes_the_finest_bands_grid(series):
@@ -103,7 +108,7 @@ def test_a_notebook_shows_natural_colour(tmp_path):
     values = noise((3, 64, 128), high=100) + np.array([0, 0, 5000], "uint16")[:, None, None]
     values[:, :8] = 0
     shown = image(tmp_path / "a.tif", values, nodata=0).rename("B2", "B3", "B4")._repr_mimebundle_()
-    picture = np.array(Image.open(io.BytesIO(shown["image/png"])))
+    picture = decoded(shown["image/png"])
     assert picture.shape == (256, 512, 4)
     assert picture[0, 0, 3] == 0
     assert picture[100, 100, 0] > 240 > 10 > picture[100, 100, 2]
@@ -115,7 +120,7 @@ def test_thumbnails_and_palettes(tmp_path):
     with urlopen(
         ramp.getThumbURL({"min": 0, "max": 10, "palette": ["red", "0000ff"], "dimensions": 4})
     ) as file:
-        assert np.array(Image.open(file))[0, :, :3].tolist() == [
+        assert decoded(file.read())[0, :, :3].tolist() == [
             [255, 0, 0],
             [128, 0, 128],
             [0, 0, 255],

@@ -8,12 +8,10 @@ Only `ee` and the names in `__all__` are public.
 from importlib.util import find_spec
 
 _NEEDS = (
-    "PIL",
     "boto3",
     "dask",
     "dateutil",
     "deflate",
-    "filelock",
     "pyarrow",
     "pyproj",
     "rasterio",

@@ -37,8 +37,7 @@ def checked(item: Any, base: str, collection: str | None = None) -> Item:
         )
     if not isinstance(item.get("collection"), str):
         item["collection"] = collection or "default"
-    item[BASE] = base
-    return dict(item)
+    return {"type": "Feature", "stac_version": "1.0.0", "geometry": None, **item, BASE: base}
 
 
 def in_document(document: Any) -> list[Any]:

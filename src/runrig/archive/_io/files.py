@@ -4,7 +4,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +13,9 @@ from typing import Any, BinaryIO, NamedTuple
 from urllib3 import BaseHTTPResponse
 
 from runrig.archive._errors import ChangedError, InvalidError, MissingError, ReadError
-from runrig.archive._io import hrefs, http
+from runrig.archive._io import hrefs, http, ranges
 from runrig.archive._io.access import Access
+from runrig.archive._io.process import together
 
 CHUNK = 8 << 20
 # A server that ignores ranges sends the whole file for each read, which is bearable only for small files.
@@ -48,6 +49,7 @@ class File:
     href: str
     access: Access
     stamp: Stamp | None = None
+    _common: bool = True  # Its server has not yet answered a range in an uncommon way.
 
     def __str__(self) -> str:
         return hrefs.shown(self.href)
@@ -94,10 +96,37 @@ class File:
 
     def read(self, start: int, length: int) -> bytes:
         """Exactly these bytes, or fewer only where the file ends."""
+        return bytes(self.read_all([(start, length)])[0])
+
+    def read_all(self, spans: Sequence[tuple[int, int]]) -> list[bytes | memoryview]:
+        """Several of them, all asked for before any is awaited."""
         if hrefs.is_local(self.href):
             with self._local() as file:
-                file.seek(min(start, self.size))
-                return file.read(min(length, self.size))
+                return [
+                    file.read(min(length, self.size - file.seek(min(start, self.size))))
+                    for start, length in spans
+                ]
+        url, headers = self.access.prepare(self.href)
+        lines = [ranges.ask(url, headers, *span) if self._common else None for span in spans]
+        bodies = [line and self._answer(line, *span) for line, span in zip(lines, spans, strict=True)]
+        missed = iter(
+            together(self._persistently, [span for span, body in zip(spans, bodies, strict=True) if not body])
+        )
+        return [body or next(missed) for body in bodies]
+
+    def _answer(self, line: ranges.Line, start: int, length: int) -> memoryview | None:
+        try:
+            reply = line.answer(start, length)
+        except OSError:
+            return None
+        if reply is None:
+            self._common = False
+            return None
+        self._saw(Stamp(reply.size, reply.version))
+        return reply.body
+
+    def _persistently(self, span: tuple[int, int]) -> bytes:
+        start, length = span
 
         def attempt() -> bytes:
             response, first = self._request(start, start + length - 1)

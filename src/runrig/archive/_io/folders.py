@@ -4,10 +4,8 @@ import os
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-
-from filelock import FileLock
 
 from runrig.archive._errors import InvalidError, MissingError
 from runrig.archive._io import hrefs
@@ -94,15 +92,14 @@ def remove(href: str, access: Access) -> None:
 
 @contextmanager
 def locked(folder: str, purpose: str) -> Iterator[None]:
-    """Wait for any other process that is doing the same in a folder. A bucket has no locks."""
-    if not hrefs.is_local(folder):
+    """Wait for any other process that is doing the same in a folder. A bucket has no locks, nor Windows."""
+    if not hrefs.is_local(folder) or os.name != "posix":
         yield
         return
-    lock = FileLock(Path(folder, f".{purpose}.lock"))
-    with disk_errors(folder):
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    try:
+    import fcntl
+
+    with ExitStack() as stack:
+        with disk_errors(folder):
+            Path(folder).mkdir(parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context(Path(folder, f".{purpose}.lock").open("a")), fcntl.LOCK_EX)
         yield
-    finally:
-        lock.release()

@@ -21,7 +21,9 @@ T = TypeVar("T")
 ATTEMPTS = 5
 FIRST_PAUSE = 0.2
 MAX_DOCUMENT = 256 << 20
-_TIMEOUT = urllib3.Timeout(connect=15, read=60)
+CONNECT_SECONDS, READ_SECONDS = 15, 60
+AGENT = "runrig-archive"
+_TIMEOUT = urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS)
 _managers: PerProcess[dict[str | None, urllib3.PoolManager]] = PerProcess(dict)
 
 
@@ -50,6 +52,8 @@ def persist(href: str, attempt: Callable[[], T]) -> T:
             return attempt()
         except TransientError as error:
             cause, pause = str(error), error.pause
+        except urllib3.exceptions.SSLError as error:
+            cause, pause = str(error), 0
         except urllib3.exceptions.HTTPError as error:
             # The error's own text may hold a signed URL.
             cause, pause = f"{type(error).__name__}: {error.__cause__ or 'the connection broke'}", 0
@@ -62,18 +66,18 @@ def persist(href: str, attempt: Callable[[], T]) -> T:
 
 
 @lru_cache(256)
-def _proxy(origin: str) -> str | None:
+def proxy(origin: str) -> str | None:
     scheme, _, host = origin.partition("://")
     return None if proxy_bypass(host) else getproxies().get(scheme)
 
 
 def _manager(url: str) -> urllib3.PoolManager:
-    proxy = _proxy(hrefs.origin(url))
-    if proxy not in _managers.value:
+    via = proxy(hrefs.origin(url))
+    if via not in _managers.value:
         options: dict[str, Any] = {"num_pools": 32, "maxsize": 128, "retries": False, "timeout": _TIMEOUT}
-        made = urllib3.ProxyManager(proxy, **options) if proxy else urllib3.PoolManager(**options)
-        _managers.value.setdefault(proxy, made)
-    return _managers.value[proxy]
+        made = urllib3.ProxyManager(via, **options) if via else urllib3.PoolManager(**options)
+        _managers.value.setdefault(via, made)
+    return _managers.value[via]
 
 
 def abandon(response: BaseHTTPResponse) -> None:
@@ -89,7 +93,7 @@ def send(
     renewed = False
     for _ in range(10):
         url, secret = who.prepare(href)
-        sent = {"User-Agent": "runrig-archive", **headers, **secret}
+        sent = {"User-Agent": AGENT, **headers, **secret}
         response = _manager(url).urlopen(
             "GET" if body is None else "POST", url, False, headers=sent, body=body, preload_content=False
         )

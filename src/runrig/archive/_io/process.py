@@ -9,6 +9,7 @@ import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -101,7 +102,7 @@ def in_order(work: Callable[[T], R], tasks: Iterable[T], width: int) -> Iterator
         for task in tasks:
             if len(pending) >= width:
                 yield take()
-            pending.append((_pool.value.submit(work, task), task))
+            pending.append((_pool.value.submit(copy_context().run, work, task), task))
         while pending:
             yield take()
     finally:
@@ -110,4 +111,4 @@ def in_order(work: Callable[[T], R], tasks: Iterable[T], width: int) -> Iterator
 
 
 def together(work: Callable[[T], R], tasks: Sequence[T], width: int = 32) -> list[R]:
-    return [work(tasks[0])] if len(tasks) == 1 else list(in_order(work, tasks, width))
+    return list(map(work, tasks)) if len(tasks) < 2 else list(in_order(work, tasks, width))

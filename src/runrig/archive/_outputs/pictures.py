@@ -1,16 +1,15 @@
 """Images as colours, and as PNG files."""
 
-import io
 import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageColor
 
 from runrig.archive._engine import layers
 from runrig.archive._engine.elements import Raster
 from runrig.archive._errors import InvalidError, choices
+from runrig.archive._outputs import colours
 from runrig.archive._outputs.arrays import to_numpy
 from runrig.archive._raster.grid import Array, Grid, Pixels
 
@@ -23,15 +22,6 @@ def _listed(value: Any) -> list[Any]:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",")]
     return list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _colour(name: str) -> tuple[int, ...]:
-    for spelling in (name, f"#{name}"):
-        try:
-            return ImageColor.getrgb(spelling)[:3]
-        except ValueError:
-            continue
-    raise InvalidError(f"{name!r} is not a colour. Give a CSS name or six hexadecimal digits.")
 
 
 def _shade(pixels: Pixels, gain: float, bias: float, gamma: float, ramp: Array) -> Pixels:
@@ -67,7 +57,7 @@ def visualize(image: Raster, options: Mapping[str, Any], rgb: bool = False) -> R
     )
     gain = each("gain", 255 / np.where(span == 0, 1, span))
     bias, gamma = each("bias", -low * gain), each("gamma", 1)
-    ramps = np.array([_colour(str(name)) for name in given.get("palette", ["black", "white"])]).T
+    ramps = np.array([colours.rgb(str(name)) for name in given.get("palette", ["black", "white"])]).T
     channels = (
         ["vis-red", "vis-green", "vis-blue"] if rgb or len(bands) == 3 or "palette" in given else ["vis-gray"]
     )
@@ -97,10 +87,16 @@ def fitted(grid: Grid, dimensions: Any) -> Grid:
     return Grid(grid.crs, (a * across, b * down, c, d * across, e * down, f), sides[1], sides[0])
 
 
-def _encoded(colours: Array, hidden: Array) -> bytes:
-    out = io.BytesIO()
-    Image.fromarray(np.dstack([*colours, np.where(hidden.any(0), 0, 255)]).astype(np.uint8)).save(out, "PNG")
-    return out.getvalue()
+def _encoded(channels: Array, hidden: Array) -> bytes:
+    from rasterio import MemoryFile
+
+    from runrig.archive._raster.gdal import unreferenced
+
+    _, height, width = channels.shape
+    with unreferenced.value, MemoryFile() as memory:
+        with memory.open(driver="PNG", height=height, width=width, count=4, dtype="uint8") as out:
+            out.write(np.array([*channels, np.where(hidden.any(0), 0, 255)], np.uint8))
+        return bytes(memory.read())
 
 
 def preview_bands(image: Raster) -> Raster:

@@ -18,6 +18,7 @@ from runrig.archive._engine.planning import Request
 from runrig.archive._errors import InvalidError
 from runrig.archive._io.process import together
 from runrig.archive._outputs.arrays import aligned
+from runrig.archive._raster import reader
 from runrig.archive._raster.grid import Array, Grid, Pixels, Window
 from runrig.archive._raster.shapes import Shape, overlap
 
@@ -128,7 +129,12 @@ class Sampler:
     def _read(self, scene: _Scene, row: int, col: int) -> dict[str, Any]:
         size, label = self.options.size, self.options.label
         grid = scene.grid.window(Window(row, col, size, size))
-        made = layers.evaluate([*scene.bands, label] if label else scene.bands, grid)
+        pool = len(self._scenes) * len(scene.bands) * scene.grid.size
+        before = reader.scattered.set(self.random and pool > 8 * reader.tiles.value.limit)
+        try:
+            made = layers.evaluate([*scene.bands, label] if label else scene.bands, grid)
+        finally:
+            reader.scattered.reset(before)
         image = np.empty((len(scene.bands), size, size), np.float32)
         valid = np.ones(image.shape, bool)
         for at, band in enumerate(made[: len(image)]):
@@ -153,7 +159,7 @@ class Sampler:
             at = bisect_right(self._ends, number)
             row, col = self._corners[at][number - int(self._ends[at])].tolist()
             return self._read(self._scenes[at], row, col)
-        chance = random.Random(f"{self.options.seed} {epoch} {number}")
+        chance = random.Random((self.options.seed % 2**64 << 128) + (epoch % 2**64 << 64) + number)
         needed = max(1, self.options.min_valid * self.options.size**2)
         for _ in range(MAX_DRAWS):
             (scene,) = chance.choices(self._scenes, cum_weights=self._ends)

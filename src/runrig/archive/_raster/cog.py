@@ -4,34 +4,50 @@ Every tile is inflated whole, so that its checksum is verified. Only the rows th
 their predictor undone, and only tiles that a read leaves partly unused are cached.
 """
 
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 from typing import NamedTuple
 
 import deflate
 import numpy as np
 
 from runrig.archive._errors import ReadError
-from runrig.archive._io import hrefs
 from runrig.archive._io.files import File
-from runrig.archive._io.process import PerProcess
 from runrig.archive._raster.grid import Array, Grid, Pixels, Window
-from runrig.archive._raster.reader import masked, tiles
+from runrig.archive._raster.reader import masked, scattered, tiles
 from runrig.archive._raster.tiff import Header, Level
 
 # Tiles this close together come in one request, up to a size at which a second request does better.
 MAX_GAP = 16 << 10
 MAX_REQUEST = 8 << 20
-
-# Work in this pool never waits for other work, so callers in any other pool may wait for it.
-_requests = PerProcess(lambda: ThreadPoolExecutor(48, "archive-range"))
+REQUESTS_AT_ONCE = 8
 
 
-class _Wanted(NamedTuple):
+class _Piece(NamedTuple):
+    """The part of one tile that a read needs, and where each of its samples goes."""
+
     offset: int
     size: int
-    key: object
-    future: Future[bytes]
+    top: int
+    left: int
+    targets: list[tuple[int, Array]]
+    future: Future[bytes] | None  # Its place in the cache.
+
+
+def _runs(pieces: list[_Piece]) -> list[list[_Piece]]:
+    runs: list[list[_Piece]] = []
+    for piece in sorted(pieces, key=lambda piece: piece.offset):
+        run = runs[-1] if runs else None
+        if (
+            run
+            and 0 <= piece.offset - run[-1].offset - run[-1].size <= MAX_GAP
+            and piece.offset + piece.size - run[0].offset <= MAX_REQUEST
+        ):
+            run.append(piece)
+        else:
+            runs.append([piece])
+    return runs
 
 
 class CogReader:
@@ -46,34 +62,59 @@ class CogReader:
 
     def read(self, level: int, window: Window, bands: Sequence[int]) -> list[Pixels]:
         layout = self.header.levels[level]
+        out = np.empty((len(bands), window.height, window.width), self.dtype)
+        mine: list[_Piece] = []
+        others: list[_Piece] = []
+        try:
+            for piece, reusable in self._pieces(layout, window, bands, out):
+                if not piece.size:  # A sparse file leaves empty tiles out.
+                    for _, target in piece.targets:
+                        target[:] = self._blank()
+                elif reusable and not scattered.get():
+                    future, claimed = tiles.value.claim(self._key(piece), self._inflated(layout))
+                    (mine if claimed else others).append(piece._replace(future=future))
+                else:
+                    mine.append(piece)
+            for piece, content in self._fetch(layout, _runs(mine)):
+                if piece.future:
+                    piece.future.set_result(content)
+                self._place(layout, piece, content)
+        except BaseException as error:
+            # Other threads may be waiting for these tiles.
+            for piece in mine:
+                if piece.future and not piece.future.done():
+                    tiles.value.drop(self._key(piece))
+                    piece.future.set_exception(error)
+            raise
+        for piece in others:
+            assert piece.future
+            self._place(layout, piece, piece.future.result())
+        return [masked(band, self.header.nodata) for band in out]
+
+    def _key(self, piece: _Piece) -> object:
+        return self.file.href, self.file.stamp, piece.offset
+
+    def _inflated(self, layout: Level) -> int:
+        return layout.tile[0] * layout.tile[1] * layout.interleaved * self.dtype.itemsize
+
+    def _pieces(
+        self, layout: Level, window: Window, bands: Sequence[int], out: Array
+    ) -> Iterator[tuple[_Piece, bool]]:
+        """Each piece, and whether it leaves some of its tile for another read."""
         (tall, wide), shared = layout.tile, layout.interleaved
         top, left, height, width = window
-        inflated = tall * wide * shared * self.dtype.itemsize
-        out = np.empty((len(bands), height, width), self.dtype)
-        pieces, wanted = [], []
         for plane in sorted({band // shared for band in bands}):
             here = [(at, band % shared) for at, band in enumerate(bands) if band // shared == plane]
             for row in range(top // tall, (top + height - 1) // tall + 1):
                 y0, y1 = max(top, row * tall), min(top + height, (row + 1) * tall)
                 for col in range(left // wide, (left + width - 1) // wide + 1):
                     x0, x1 = max(left, col * wide), min(left + width, (col + 1) * wide)
-                    target = out[:, y0 - top : y1 - top, x0 - left : x1 - left]
-                    offset, size = int(layout.offsets[plane, row, col]), int(layout.sizes[plane, row, col])
-                    if not size:  # A sparse file leaves empty tiles out.
-                        target[[at for at, _ in here]] = self._blank()
-                        continue
-                    key = self.file.href, self.file.stamp, offset
-                    used_up = y1 - y0 == tall and x1 - x0 == wide and len(here) == shared
-                    future, mine = tiles.value.claim(key, 0 if used_up else inflated)
-                    if mine:
-                        wanted.append(_Wanted(offset, size, key, future))
-                    pieces.append((future, target, here, y0 - row * tall, x0 - col * wide))
-        self._load(layout, wanted, inflated)
-        for future, target, here, y, x in pieces:
-            values = self._decode(layout, future.result(), y, y + target.shape[1], x + target.shape[2])
-            for at, sample in here:
-                target[at] = values[:, x:, sample]
-        return [masked(band, self.header.nodata) for band in out]
+                    targets = [
+                        (sample, out[at, y0 - top : y1 - top, x0 - left : x1 - left]) for at, sample in here
+                    ]
+                    stored = layout.offsets.item(plane, row, col), layout.sizes.item(plane, row, col)
+                    whole = (y1 - y0, x1 - x0, len(here)) == (tall, wide, shared)
+                    yield _Piece(*stored, y0 - row * tall, x0 - col * wide, targets, None), not whole
 
     def _blank(self) -> float:
         nodata = self.header.nodata or 0
@@ -82,51 +123,40 @@ class CogReader:
         limits = np.iinfo(self.dtype)
         return nodata if limits.min <= nodata <= limits.max else 0
 
-    def _load(self, layout: Level, wanted: list[_Wanted], inflated: int) -> None:
-        runs: list[list[_Wanted]] = []
-        for tile in sorted(wanted, key=lambda tile: tile.offset):
-            run = runs[-1] if runs else None
-            if (
-                run
-                and 0 <= tile.offset - run[-1].offset - run[-1].size <= MAX_GAP
-                and tile.offset + tile.size - run[0].offset <= MAX_REQUEST
-            ):
-                run.append(tile)
-            else:
-                runs.append([tile])
-        if not hrefs.is_local(self.file.href):
-            while len(runs) > 1:
-                _requests.value.submit(self._fill, layout, runs.pop(), inflated)
-        for run in runs:
-            self._fill(layout, run, inflated)
+    def _fetch(self, layout: Level, runs: list[list[_Piece]]) -> Iterator[tuple[_Piece, bytes]]:
+        for first in range(0, len(runs), REQUESTS_AT_ONCE):
+            batch = runs[first : first + REQUESTS_AT_ONCE]
+            for piece in (piece for run in batch for piece in run):
+                if piece.size > 2 * self._inflated(layout) + MAX_GAP:
+                    raise self._damaged(piece)
+            spans = [(run[0].offset, run[-1].offset + run[-1].size - run[0].offset) for run in batch]
+            for run, body in zip(batch, self.file.read_all(spans), strict=True):
+                for piece in run:
+                    content = self._inflate(
+                        layout, memoryview(body)[piece.offset - run[0].offset :][: piece.size]
+                    )
+                    # Damage on the way is worth a second request. Damage in the file will be there again.
+                    if not (
+                        content := content or self._inflate(layout, self.file.read(piece.offset, piece.size))
+                    ):
+                        raise self._damaged(piece)
+                    yield piece, content
 
-    def _fill(self, layout: Level, run: list[_Wanted], inflated: int) -> None:
-        """Settle every future of a run of tiles, since other threads may be waiting for them."""
-        try:
-            for tile, content in zip(run, self._fetch(layout, run, inflated), strict=True):
-                tile.future.set_result(content)
-        except BaseException as error:
-            for tile in run:
-                if not tile.future.done():
-                    tiles.value.drop(tile.key)
-                    tile.future.set_exception(error)
+    def _damaged(self, piece: _Piece) -> ReadError:
+        return ReadError(f"{self.file} is damaged or cut short near byte {piece.offset}. Fetch it again.")
 
-    def _fetch(self, layout: Level, run: list[_Wanted], inflated: int) -> list[bytes]:
-        start, end = run[0].offset, run[-1].offset + run[-1].size
-        # Damage on the way is worth a second request. Damage in the file will be there again.
-        for _ in range(2 if max(tile.size for tile in run) <= 2 * inflated + MAX_GAP else 0):
-            body = memoryview(self.file.read(start, end - start))
-            stored = [body[tile.offset - start :][: tile.size] for tile in run]
-            try:
-                contents = [
-                    deflate.zlib_decompress(each, inflated) if layout.deflated else bytes(each)
-                    for each in stored
-                ]
-            except deflate.DeflateError:
-                continue
-            if all(len(content) == inflated for content in contents):
-                return contents
-        raise ReadError(f"{self.file} is damaged or cut short near byte {start}. Fetch the file again.")
+    def _inflate(self, layout: Level, stored: bytes | memoryview) -> bytes | None:
+        size = self._inflated(layout)
+        with suppress(deflate.DeflateError):
+            content: bytes = deflate.zlib_decompress(stored, size) if layout.deflated else bytes(stored)
+            return content if len(content) == size else None
+        return None
+
+    def _place(self, layout: Level, piece: _Piece, content: bytes) -> None:
+        height, width = piece.targets[0][1].shape
+        values = self._decode(layout, content, piece.top, piece.top + height, piece.left + width)
+        for sample, target in piece.targets:
+            target[:] = values[:, piece.left :, sample]
 
     def _decode(self, layout: Level, content: bytes, top: int, bottom: int, right: int) -> Array:
         """Rows `top` to `bottom` of a tile, from its left edge to `right`, as (row, column, band)."""

@@ -109,7 +109,7 @@ class GdalReader:
         self.file = file
         self._drivers = _drivers(file, start)
         self._variable = variable
-        self._options = _OPTIONS
+        self._rows_as_stored = False
         with self._open() as dataset:
             self.variables = [name.rpartition(":")[2] for name in dataset.subdatasets]
             self.count: int = dataset.count
@@ -126,9 +126,8 @@ class GdalReader:
             self.block: tuple[int, int] = dataset.block_shapes[0]
             full = Grid(self._crs(dataset), tuple(dataset.transform)[:6], dataset.height, dataset.width)
             overviews = len(dataset.overviews(1))
-        if full.transform == (1, 0, 0, 0, 1, 0):
-            # With no coordinates to go by, the NetCDF driver would turn the rows upside down.
-            self._options = _OPTIONS | {"GDAL_NETCDF_BOTTOMUP": "NO"}
+        # With no coordinates to go by, the NetCDF driver would turn the rows upside down.
+        self._rows_as_stored = full.transform == (1, 0, 0, 0, 1, 0)
         self.grids = [full]
         for level in range(1, overviews + 1):
             with self._open(level) as dataset:
@@ -153,9 +152,11 @@ class GdalReader:
 
         options: dict[str, Any] = {"overview_level": level - 1} if level else {}
         try:
-            with rasterio.Env(**self._options), unreferenced.value, ExitStack() as stack:
+            with rasterio.Env(**_OPTIONS), unreferenced.value, ExitStack() as stack:
                 if "netCDF" in self._drivers:
                     stack.enter_context(_hdf5_lock.value)
+                    if self._rows_as_stored:  # Set only under the lock, as other threads may see it.
+                        stack.enter_context(rasterio.Env(GDAL_NETCDF_BOTTOMUP="NO"))
                     dataset = self._open_container(stack)
                 elif hrefs.is_local(self.file.href):
                     dataset = rasterio.open(self.file.href, driver=self._drivers[0], **options)

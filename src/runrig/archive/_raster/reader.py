@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextvars import ContextVar
 from typing import Any, Protocol
 
 import numpy as np
@@ -20,6 +21,8 @@ def _new_cache() -> Cache:
 
 
 tiles = PerProcess(_new_cache)
+# Set by a caller whose reads are so far apart that keeping their tiles would only churn the memory.
+scattered = ContextVar("scattered", default=False)
 
 
 class Reader(Protocol):
