@@ -91,7 +91,6 @@ class ControlPlane:
             listen_peer_urls=peer,
             initial_advertise_peer_urls=peer,
             initial_cluster=f"default={peer}",
-            unsafe_no_fsync="true",
         )
         self._start(
             "kube-apiserver",
