@@ -97,6 +97,20 @@ class Slices(rpc.DevicePluginServicer):
         return reply
 
 
+class Named(rpc.DevicePluginServicer):
+    """One device that is granted by its CDI name. It is no part of the trial."""
+
+    async def GetDevicePluginOptions(self, request, context):
+        return pb.Options()
+
+    async def ListAndWatch(self, request, context):
+        yield pb.Devices(devices=[pb.Device(id="a", health="Healthy")])
+        await asyncio.Event().wait()
+
+    async def Allocate(self, request, context):
+        return pb.Granted(containers=[{"cdi": [{"name": "runrig.dev/cdi=a"}]}])
+
+
 async def serve(resource, plugin):
     """One server a resource, since no call names its resource. A restarting kubelet deletes the socket."""
     socket = SOCKETS / f"lab-{resource.split('/')[1]}.sock"
@@ -115,9 +129,9 @@ async def serve(resource, plugin):
 
 
 async def main():
-    await asyncio.gather(
-        serve(WHOLE, WholeCards()), *(serve(name, Slices(card)) for card, name in CARDS.items())
-    )
+    plugins = {name: Slices(card) for card, name in CARDS.items()}
+    plugins |= {WHOLE: WholeCards(), "runrig.dev/cdi": Named()}
+    await asyncio.gather(*(serve(name, plugin) for name, plugin in plugins.items()))
 
 
 if __name__ == "__main__":
