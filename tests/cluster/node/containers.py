@@ -106,6 +106,11 @@ class Attempt:
         # The stand-in's record is there at once; the script's own, even if the stand-in died just then.
         return self.folder / "leader" if (self.folder / "leader").exists() else self.folder / "shim"
 
+    def members(self):
+        """The container's processes, with those that `exec` has started."""
+        records = [self.folder / "main", *self.folder.glob("exec-*")]
+        return [process for record in records for process in processes.family(record)]
+
     def mark(self):
         """Note when the log grew. Times rise with every byte, so that no two lines share one."""
         stat, (size, then) = self.log.stat(), self.marks[-1] if self.marks else (0, 0)
@@ -138,7 +143,7 @@ class Attempt:
 
     def kill(self):
         """Kill the container, leaving the script to record it."""
-        for process in processes.family(self.folder / "main"):
+        for process in self.members():
             with suppress(ProcessLookupError):
                 os.kill(process.pid, signal.SIGKILL)
         self.end_sessions()

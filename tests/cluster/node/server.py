@@ -5,7 +5,7 @@ import ssl
 from aiohttp import web
 
 from tests.cluster import credentials
-from tests.cluster.node import logs
+from tests.cluster.node import execute, forward, logs
 
 
 async def serve(node):
@@ -30,6 +30,8 @@ async def serve(node):
 
     application = web.Application()
     application.router.add_get("/containerLogs/{namespace}/{pod}/{container}", route(logs.send))
+    application.router.add_route("*", "/exec/{namespace}/{pod}/{container}", route(execute.serve))
+    application.router.add_route("*", "/portForward/{namespace}/{pod}", route(forward.serve))
     runner = web.AppRunner(application, access_log=None)
     await runner.setup()
     context = credentials.tls(node.settings.authority, node.folder, "node", ssl.Purpose.CLIENT_AUTH)
