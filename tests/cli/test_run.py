@@ -45,7 +45,8 @@ def test_a_run_sees_only_its_cards(served, size, node, device):
 
 
 def test_cpu_work_sees_no_cards(served):
-    assert served.ok("run", "--env", "CUDA_VISIBLE_DEVICES=0", "--", *SHOW_CARDS) == "[]\n"
+    assert served.ok("run", "--", *SHOW_CARDS, env={"CUDA_VISIBLE_DEVICES": "0"}) == "[]\n"
+    assert "leave it out" in refusal(served.cli("run", "--env", "CUDA_VISIBLE_DEVICES=0", "--", *SHOW_CARDS))
 
 
 def test_a_slice_is_told_its_size_and_that_nothing_enforces_it(served):

@@ -62,3 +62,12 @@ def test_ps_loads_nothing_heavy(served):
 def test_importing_the_package_loads_nothing():
     script = "import sys, runrig; sys.exit('pydantic' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_it_takes_values_in_the_form_that_it_returns_them(served):
+    run = served.client.run(["ls", served.folder], time=90, dry_run=True)
+    assert (run.command, run.time) == (("ls", str(served.folder)), 90)
+    assert served.client.add_type("same", flavor="l40s", cpu=1, memory=3 << 30).unit.memory == 3 << 30
+    served.client.delete_type("same")
+    with pytest.raises(RunrigError, match="as a list"):
+        served.client.run("echo hi")

@@ -35,6 +35,25 @@ def test_runs_outlive_a_killed_server_and_are_adopted(rig):
     assert rig.views(H100) == "1/1 10/10 100/100 1/7"
 
 
+def test_adopted_runs_keep_their_cards_and_cores(rig):
+    rig.up()
+    held = [rig.running(type="l40s"), rig.running(type="h100", slice=80), rig.running(cpus=3)]
+    waiting = rig.run(type="l40s")
+    before = [kind.capacity for kind in rig.client.types()]
+    rig.kill()
+
+    rig.up()
+    assert [kind.capacity for kind in rig.client.types()] == before
+    assert [rig.client.get_run(waiting.name).phase, rig.run(type="h100", slice=80).phase] == ["Queued"] * 2
+    rig.client.stop(held[0].name)
+    assert rig.reaches(waiting, "Running").devices == held[0].devices
+
+
+def test_the_types_of_a_trial_fleet_go_with_it(rig):
+    rig.up().ok("down")
+    assert [kind.name for kind in rig.up(fleet=None).client.types() if kind.simulated] == []
+
+
 def test_kills_at_random_moments_start_every_accepted_run_once(rig):
     chance, accepted = random.Random(2), []
     sizes = [{}, {"type": "l40s", "slice": 40}, {"partition": "1g.10gb"}]

@@ -6,6 +6,7 @@ from cyclopts import App
 
 from runrig.cli.terminal import Count, Json, Yes, confirm, print_json, print_table, say
 from runrig.client import Client
+from runrig.model.errors import Invalid
 from runrig.model.instance_types import InstanceType
 
 LEGEND = (
@@ -47,8 +48,7 @@ def list_types(*, json: Json = False) -> None:
     print_types(kinds)
     say(LEGEND if kinds else "There are no instance types: add one with `runrig types add`.")
     for kind in kinds:
-        if kind.profiles:
-            fits = ", ".join(f"{count} x {profile}" for profile, count in kind.profiles.items())
+        if fits := ", ".join(f"{count} x {profile}" for profile, count in kind.profiles.items() if count):
             say(f"{kind.name} has room for any one of: {fits}.")
 
 
@@ -98,6 +98,10 @@ def add(
             os=os,
             arch=arch,
         )
+        try:
+            client.run(["true"], type=kind.name, dry_run=True)
+        except Invalid as refusal:
+            say(f"One whole unit of it cannot run: {refusal}.")
     if json:
         print_json(kind)
     else:

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 
 from runrig.cli.terminal import Json, Yes, confirm, print_bytes, print_json, print_table, say
 from runrig.client import Client
-from runrig.model.errors import Invalid
+from runrig.model.errors import Invalid, NotFound
 from runrig.model.runs import Run
 from runrig.model.workloads import Phase
 
@@ -100,7 +100,10 @@ def stop(*names: str, yes: Yes = False) -> None:
     if not names:
         raise Invalid("name the runs to stop: see `runrig ps`")
     with Client() as client:
-        runs, user = [client.get_run(name) for name in names], client.status().user
+        try:
+            runs, user = [client.get_run(name) for name in names], client.status().user
+        except NotFound as error:
+            raise NotFound(f"{error}. Nothing was stopped") from None
         if others := [
             f"{run.name} of {run.user}" for run in runs if run.user != user and not run.phase.ended
         ]:

@@ -151,6 +151,8 @@ class _Interruption:
 
     def _handle(self, number: int, _: FrameType | None) -> None:
         if self.status:
+            with suppress(RuntimeError):
+                say("Leaving. What is left of the run is killed ten seconds after it was stopped.")
             sys.exit(self.status)
         self.status = 128 + number
         if self._run:

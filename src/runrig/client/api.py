@@ -18,6 +18,7 @@ from runrig.model.clusters import Policy, PolicyChange
 from runrig.model.errors import Invalid, NotFound, Unavailable
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType, NewInstanceType
+from runrig.model.quantities import format_size
 from runrig.model.runs import NewRun, Run
 from runrig.model.servers import ServerStatus
 
@@ -66,14 +67,15 @@ class Client:
         *,
         flavor: str,
         cpu: int | str,
-        memory: str,
-        storage: str = "100Gi",
+        memory: int | str,
+        storage: int | str = "100Gi",
         display_name: str | None = None,
         os: str | None = None,
         arch: str | None = None,
         cluster: str = LOCAL_CLUSTER,
     ) -> InstanceType:
-        unit = {"cpu": cpu, "memory": memory, "storage": storage}
+        sizes = {"memory": memory, "storage": storage}
+        unit = {"cpu": cpu} | {k: format_size(v) if isinstance(v, int) else v for k, v in sizes.items()}
         new = NewInstanceType.checked(
             name=name, flavor=flavor, unit=unit, display_name=display_name, os=os, arch=arch, cluster=cluster
         )
@@ -92,7 +94,7 @@ class Client:
 
     def run(
         self,
-        command: Sequence[str],
+        command: Sequence[str | os.PathLike[str]],
         *,
         dry_run: bool = False,
         directory: str | os.PathLike[str] = ".",
@@ -103,6 +105,11 @@ class Client:
 
         The run starts in `directory`, with this process's variables unless `environment` replaces them.
         """
+        if isinstance(command, str):
+            raise Invalid(f"give the command as a list, such as ['sh', '-c', {shorten(command)}]")
+        command = [os.fspath(word) if isinstance(word, os.PathLike) else word for word in command]
+        if type(options.get("time")) in (int, float):
+            options["time"] = f"{options['time']:f}s"
         try:
             folder = str(Path(directory).absolute())
         except FileNotFoundError:
@@ -175,6 +182,8 @@ class Client:
 
 
 def _path(noun: str, name: str) -> str:
+    if not isinstance(name, str):
+        raise Invalid(f"give a name, such as `run.name`, not a {type(name).__name__}")
     # These would lead to another route, and no name has them.
     if not name.strip(".") or "/" in name or not name.isprintable() or len(name) > 253:
         raise NotFound(f"{shorten(name)} is not the name of any of the {noun.replace('-', ' ')}: check it")

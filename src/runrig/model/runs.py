@@ -70,6 +70,8 @@ class NewRun(Input):
             raise Invalid(f"--{sizes[0]} and --{sizes[1]} are different ways to size a run: give one of them")
         if self.compute and not self.slice:
             raise Invalid("--compute is a slice's share of compute: give --slice too")
+        if taken := sorted(self.env.keys() & {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"}):
+            raise Invalid(f"runrig sets {taken[0]} to the run's own cards: leave it out of --env")
         if not self.command[0]:
             raise Invalid("the command is empty: name a program after --")
         return self

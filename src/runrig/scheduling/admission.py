@@ -125,6 +125,12 @@ def _never_fits(nodes: list[NodeBook], kind: InstanceType, ask: Ask) -> str:
     sizes = {name: size for card in cards for name, size in card.partition_sizes().items()}
     profiles = ", ".join(sorted(sizes, key=lambda name: (sizes[name], name)))
     most = max(_most(book, kind, ask) for book in nodes)
+    # A card that was lost before it was first read has no flavor, and may be one of these.
+    if nameless := [(book.node.name, card) for book in nodes for card in book.node.cards if not card.model]:
+        node, card = nameless[0]
+        return (
+            f"this does not fit the cards that answer, and card {card.index} of {node} is lost: {card.note}"
+        )
     if most:
         cause = f"one node has at most {ask.but(amount=most)} of {kind.name}. Ask for that or less"
     elif profiles:

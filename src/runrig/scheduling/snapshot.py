@@ -87,6 +87,7 @@ class Snapshot:
         self._pools: dict[Pool, dict[str, NodeBook]] = {}
         self._waiting: dict[str, Line] = {}
         self._booked: dict[str, str] = {}
+        self._unhoused: dict[str, tuple[Demand, Member]] = {}  # Booked on a node that is not known yet.
         self._clock = 0
 
     def set_node(self, node: Node) -> None:
@@ -97,6 +98,9 @@ class Snapshot:
                 book.hold(name, demand, member)
             for pool in Pool.all_on(old.node) - Pool.all_on(node):
                 del self._pools[pool][node.name]
+        for name in [name for name, (_, member) in self._unhoused.items() if member.node == node.name]:
+            book.hold(name, *self._unhoused.pop(name))
+            self._booked[name] = node.name
         self.nodes[node.name] = book
         for pool in Pool.all_on(node):
             self._pools.setdefault(pool, {})[node.name] = book
@@ -124,9 +128,11 @@ class Snapshot:
         self.remove(name)
         self._clock += 1
         self.last_turns[Pool.of(demand), user] = self._clock
-        if member.node in self.nodes:  # A restart may come with another fleet.
+        if member.node in self.nodes:
             self.nodes[member.node].hold(name, demand, member)
             self._booked[name] = member.node
+        else:
+            self._unhoused[name] = demand, member
 
     def remove(self, name: str) -> None:
         """Forget a run, whether it waits or holds a place."""
@@ -136,6 +142,7 @@ class Snapshot:
                 del self.queues[Pool.of(demand)][line.user, demand.type, demand.ask.mode]
         if node := self._booked.pop(name, None):
             self.nodes[node].release(name)
+        self._unhoused.pop(name, None)
 
     def copy_of(self, pool: Pool) -> "Snapshot":
         """One pool's nodes and queue, to try a decision on."""

@@ -18,6 +18,7 @@ from runrig.host.outsiders import Outsiders
 from runrig.lifecycle import steps
 from runrig.lifecycle.steps import Action, Observation
 from runrig.model.errors import RunrigError, Unavailable
+from runrig.model.instance_types import InstanceType
 from runrig.model.workloads import Grant, Workload
 
 SURVEY_SECONDS = 2.0
@@ -58,6 +59,11 @@ class Runner:
             async with self.transaction():
                 for node in nodes:
                     self._state.put(node)
+                if self._state.derives and not any(node.simulated for node in nodes):
+                    # Their units were fitted to a fleet that was only being tried out.
+                    for kind in self._state.all(InstanceType):
+                        if kind.derived and kind.simulated:
+                            self._state.drop(kind)
             for workload in adopted:
                 self._spawn(self._drive(workload))
             self._spawn(self._keep_surveying())

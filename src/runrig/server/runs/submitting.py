@@ -44,7 +44,10 @@ async def new_workload(services: Services, caller: Caller, new: NewRun) -> Async
             finally:
                 taking.remove(name)
         if new.name:
-            raise Conflict(f"a run named {name} exists already: choose another name, or leave out --name")
+            raise Conflict(
+                f"a run named {name} exists already, and a server's users share one set of names: "
+                "choose another, or leave out --name"
+            )
 
 
 def _workload(name: str, caller: Caller, new: NewRun) -> Workload:
