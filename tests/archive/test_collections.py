@@ -47,6 +47,22 @@ def test_dates_include_the_start_and_not_the_end(scenes):
         numbers(scenes.filterDate("2024-07-01", "2024-06-01"))
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a = 1", "one of =="),
+        ("a <", "too soon"),
+        ("(a < 1", r"expected \)"),
+        ("'a' < 1", "without quotes"),
+        ("a < 'b", "found '"),
+        ("(" * 999, "nests"),
+    ],
+)
+def test_a_mistaken_filter_text_is_refused(text, message):
+    with pytest.raises(ee.EEException, match=message):
+        ee.FeatureCollection([]).filter(text).getInfo()
+
+
 def test_filters(scenes):
     cloud, make = "CLOUDY_PIXEL_PERCENTAGE", ee.Filter
     cases = [
@@ -67,6 +83,9 @@ def test_filters(scenes):
         (make.notNull([cloud, "absent"]), []),
         (make.stringEndsWith("system:index", "3"), [3]),
         (make.bounds(ee.Geometry.Point(0, 0)), []),
+        (f"{cloud} < 1e1", [0, 4]),
+        (f"5 >= {cloud} || {cloud} > -1 && system:index == 'scene2'", [0, 2, 4]),
+        (make.expression(f'!({cloud} < 10 or {cloud} == 50) AND MGRS_TILE != "x"'), [1, 3]),
     ]
     assert [numbers(scenes.filter(test)) for test, _ in cases] == [expected for _, expected in cases]
     assert numbers(scenes.filterMetadata(cloud, "not_less_than", 15)) == [2, 3]

@@ -197,6 +197,27 @@ def test_landsat(tmp_path):
     assert thermal.mask.all()
 
 
+def test_earlier_landsats_number_their_bands_differently(tmp_path):
+    assets = {
+        key: write(tmp_path / f"{key}.tif", np.array([[at]], "uint16"))
+        for at, key in enumerate(["red", "nir08", "lwir"], 1)
+    }
+    scenes = [
+        item(
+            f"L{n}",
+            assets,
+            collection="landsat-c2-l2",
+            platform=f"landsat-{n}",
+            landsat__collection_category="T1",
+        )
+        for n in (4, 5, 7, 8)
+    ]
+    use(tmp_path, scenes)
+    for code in ("LT04", "LT05", "LE07"):
+        found = ee.ImageCollection(f"LANDSAT/{code}/C02/T1_L2").select("SR_B3", "SR_B4", "ST_B6")
+        assert (ids(found), found.to_numpy().ravel().tolist()) == ([f"L{code[-1]}"], [1, 2, 3])
+
+
 def test_modis_gives_terra_alone_and_one_image_a_date(tmp_path):
     values = write(tmp_path / "ndvi.tif", np.array([[-3000, 4000]], "int16"))
     (terra,), (aqua,) = (

@@ -134,6 +134,29 @@ def test_random_samples_and_rectangles(first, series):
     assert block == series.truth["B4"][0, 39:41, 98:101].astype(int).filled(-1).tolist()
 
 
+def test_a_stratified_sample(first, series):
+    source = first.select("B4", "SCL")
+    drawn = source.stratifiedSample(40, "SCL", classValues=[3, 4], classPoints=[0, 7], geometries=True)
+    assert drawn.aggregate_histogram("SCL").getInfo() == {"4": 7, **{str(each): 40 for each in range(5, 12)}}
+    again = source.sampleRegions(drawn, [])
+    assert again.reduceColumns(ee.Reducer.toList().repeat(2), ["B4", "SCL"]).getInfo()["list"] == [
+        drawn.aggregate_array(band).getInfo() for band in ("B4", "SCL")
+    ]
+    assert drawn.filterBounds(cells(512, 0, 88, 560)).size().getInfo() in range(25, 60)  # A seventh of it.
+    few = source.stratifiedSample(99, "SCL", cells(38, 0, 4, 4))
+    assert sorted(few.aggregate_array("B4").getInfo()) == sorted(series.truth["B4"][0, 40:42, :4].ravel())
+
+
+def test_random_points_are_even_on_the_globe():
+    region = ee.Geometry.BBox(170, 0, -170, 90).difference(ee.Geometry.BBox(172, 1, 174, 2))
+    points = ee.FeatureCollection.randomPoints(region, 2000, seed=1)
+    assert points.geometry().containedIn(region).getInfo()
+    lon, lat = np.array([each["geometry"]["coordinates"] for each in points.getInfo()["features"]]).T
+    assert [(lat < 30).mean(), (lon < 0).mean()] == pytest.approx([0.5, 0.5], abs=0.04)
+    with pytest.raises(ee.EEException, match="with an area"):
+        ee.FeatureCollection.randomPoints(ee.Geometry.Point(0, 0)).getInfo()
+
+
 def test_columns_are_reduced_too():
     rows = ee.FeatureCollection(
         [ee.Feature(None, {"x": x, "y": 2 * x + 1, "kind": "ab"[x % 2]}) for x in range(4)]

@@ -62,6 +62,7 @@ def test_numbers_and_strings():
     assert ee.Number(3.7).int().gt(2).And(1).getInfo() == 1
     assert ee.Number.parse("007").format("%02d").cat("_x").toUpperCase().getInfo() == "07_X"
     assert ee.String("a_b_c").replace("_(.)", "$1", "g").split("b").getInfo() == ["a", "c"]
+    assert ee.String("-a_b--").split("(_|-)").getInfo() == ["", "a", "b"]
     assert ee.String("T33TWK").match(r"T(\d+)").getInfo() == ["T33", "33"]
     with pytest.raises(ee.EEException, match=r"Expected an ee\.Number"):
         ee.Number("seven").getInfo()
@@ -125,12 +126,20 @@ def test_features_from_a_file_in_any_system(tmp_path):
         ee.FeatureCollection("FAO/GAUL/2015/level0").size().getInfo()
 
 
+def test_spellings_in_older_scripts(capsys):
+    assert ee.Image().expression("a + 1", opt_map={"a": 2}).to_numpy([0, 0], 10).item() == 3
+    assert ee.Feature(None).set("a", 1).get("a").aside(print, "!").getInfo() == 1
+    assert capsys.readouterr().out.endswith("!\n")
+    assert ee.ImageCollection([]).getInfo()["type"] == "ImageCollection"
+
+
 def test_what_is_not_supported_says_so_by_name():
     attempts = {
         r"ee\.Image\.classify is not supported": lambda: ee.Image(1).classify,
         r"ee\.Classifier is not supported": lambda: ee.Classifier,
         r"ee\.Reducer\.sensSlope is not": lambda: ee.Reducer.sensSlope,
         r"ee\.Export\.image\.toAsset is not": lambda: ee.batch.Export.image.toAsset,
+        r"ee\.Image\.clip: .*'region'.*takes: clip_geometry": lambda: ee.Image(1).clip(0, region=0),
         "Did you mean filterDate": lambda: ee.ImageCollection([]).filterdate,
         r"Wrap it, as in ee\.Number": lambda: ee.List([1]).get(0).add,
         r"resample\('bicubic'\) is not": lambda: ee.Image(1).resample("bicubic").getInfo(),

@@ -9,7 +9,7 @@ from runrig.archive._engine import times
 from runrig.archive._errors import InvalidError
 
 _BANDS = (
-    r"(?:SR|ST|QA)_(?:B\d+|QA_AEROSOL|QA|PIXEL|RADSAT|ATRAN|CDIST|DRAD|EMIS|EMSD|TRAD|URAD)|sur_refl_b\d\d"
+    r"(?:SR|ST|QA)_(?:B\d+|QA_AEROSOL|ATMOS_OPACITY|CLOUD_QA|QA|PIXEL|RADSAT|ATRAN|CDIST|DRAD|EMIS|EMSD|TRAD|URAD)|sur_refl_b\d\d"
     r"|B\d{1,2}|B8A|BQA|band_?\d{1,2}|SCL|AOT|WVP|TCI|Fmask|V[VH]|H[HV]"
     r"|coastal|blue|green|red|rededge\d?|nir(?:0[89])?|swir(?:16|22|1|2)|lwir1[12]|cirrus"
 )

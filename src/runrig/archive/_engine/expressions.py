@@ -1,7 +1,8 @@
 """The language of `Image.expression`, parsed by precedence. It is never handed to Python."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from runrig.archive._engine import pixelwise
 from runrig.archive._engine.elements import Raster, combine, constant, operate, pick, renamed
@@ -29,17 +30,23 @@ _PAIRS = {name for _, name in _BINARY.values()} | {"min", "max", "pow", "hypot"}
 _CASTS = {"float": "float32", "double": "float64", "int": "int32"}
 
 
-class _Parser:
-    def __init__(self, text: str, image: Raster, variables: Mapping[str, Raster]) -> None:
-        self.text, self.image, self.variables = text, image, variables
-        self.tokens = ["", *reversed(_TOKEN.findall(text))]
-        self.depth = 0
+class Tokens:
+    """A text that is read from left to right. The empty token is its end."""
+
+    def __init__(self, text: str, pattern: re.Pattern[str]) -> None:
+        self.text, self.tokens = text, ["", *reversed(pattern.findall(text))]
+        self._depth = 0
 
     def fail(self, cause: str) -> InvalidError:
         return InvalidError(f"In the expression {self.text[:100]!r}: {cause}.")
 
-    def take(self, token: str) -> bool:
-        found = self.tokens[-1] == token
+    def next(self) -> str:
+        if not self.tokens[-1]:
+            raise self.fail("it ends too soon")
+        return str(self.tokens.pop())
+
+    def take(self, *spellings: str) -> bool:
+        found = self.tokens[-1] in spellings
         if found:
             self.tokens.pop()
         return found
@@ -48,20 +55,31 @@ class _Parser:
         if not self.take(token):
             raise self.fail(f"expected {token or 'the end'}, but found {self.tokens[-1] or 'the end'}")
 
-    def parse(self, lowest: int = 0) -> Raster:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
+    @contextmanager
+    def deeper(self) -> Iterator[None]:
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
             raise self.fail(f"it nests more than {MAX_DEPTH} deep")
-        left = self.operand()
-        while (sign := self.tokens[-1]) in _BINARY and _BINARY[sign][0] >= lowest:
-            level, name = _BINARY[self.tokens.pop()]
-            left = operate(name, left, self.parse(level + 1))
-        if not lowest and self.take("?"):
-            yes = self.parse()
-            self.expect(":")
-            left = combine(pixelwise.choose, left, yes, self.parse())
-        self.depth -= 1
-        return left
+        yield
+        self._depth -= 1
+
+
+class _Parser(Tokens):
+    def __init__(self, text: str, image: Raster, variables: Mapping[str, Raster]) -> None:
+        super().__init__(text, _TOKEN)
+        self.image, self.variables = image, variables
+
+    def parse(self, lowest: int = 0) -> Raster:
+        with self.deeper():
+            left = self.operand()
+            while (sign := self.tokens[-1]) in _BINARY and _BINARY[sign][0] >= lowest:
+                level, name = _BINARY[self.tokens.pop()]
+                left = operate(name, left, self.parse(level + 1))
+            if not lowest and self.take("?"):
+                yes = self.parse()
+                self.expect(":")
+                left = combine(pixelwise.choose, left, yes, self.parse())
+            return left
 
     def operand(self) -> Raster:
         if self.take("-"):
@@ -76,16 +94,14 @@ class _Parser:
         return operate("pow", value, self.parse(_UNARY)) if self.take("**") else value
 
     def band(self, image: Raster, closer: str | None) -> Raster:
-        if not (token := self.tokens.pop()):
-            raise self.fail("it ends too soon")
+        token = self.next()
         if closer:
             self.expect(closer)
         names = pick(list(image.bands), [int(token) if token.isdecimal() else token.strip("'\"")])
         return image.with_bands({name: image.bands[name] for name in names})
 
     def atom(self) -> Raster:
-        if not (token := self.tokens.pop()):
-            raise self.fail("it ends too soon")
+        token = self.next()
         if token == "(":
             value = self.parse()
             self.expect(")")

@@ -4,6 +4,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from runrig.archive._errors import InvalidError
 from runrig.archive._raster.grid import METRES_PER_DEGREE, Array
 from runrig.archive._raster.shapes import GEOD, Shape
 
@@ -36,6 +37,9 @@ class _Local:
         return Shape.of(
             geometry if geometry.is_empty else shapely.transform(geometry.segmentize(25_000), move)
         )
+
+
+MAX_POINTS = 1_000_000
 
 
 def _parts(shape: Shape, dimension: int) -> list[BaseGeometry]:
@@ -93,3 +97,19 @@ def distance(a: Shape, b: Shape) -> float:
     )
     first, second = shapely.get_coordinates(ends.given).tolist()
     return float(GEOD.inv(*first, *second)[2])
+
+
+def scatter(shape: Shape, count: float, seed: float) -> list[Shape]:
+    """Points at random within an area, evenly over the globe."""
+    if not (0 <= count <= MAX_POINTS and shape.lonlat.area):
+        raise InvalidError(f"Random points need a region with an area, and a count of 0 to {MAX_POINTS:,}.")
+    # With the sine for the latitude, equal areas stay equal; triangles then fill the shape exactly.
+    flat = shapely.transform(
+        shape.lonlat.segmentize(0.05), lambda xy: np.column_stack([xy[:, 0], np.sin(np.radians(xy[:, 1]))])
+    )
+    triangles = shapely.get_parts(shapely.constrained_delaunay_triangles(shapely.make_valid(flat)))
+    chance, areas = np.random.default_rng(abs(int(seed))), shapely.area(triangles)
+    chosen = chance.choice(len(triangles), int(count), p=areas / areas.sum())
+    corners = shapely.get_coordinates(triangles).reshape(-1, 4, 2)[chosen, :3]
+    lon, sine = np.einsum("nc,ncd->dn", chance.dirichlet([1, 1, 1], int(count)), corners)
+    return [Shape(point, point) for point in shapely.points(lon, np.degrees(np.arcsin(sine)))]

@@ -1,7 +1,9 @@
 """The pixels of a region: reduced, or listed one by one."""
 
+import heapq
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -89,24 +91,62 @@ def reduce(bands: Sequence[Layer], reduction: Reduction, grid: Grid, region: Sha
     return reduction.results(values)
 
 
+def _rows(block: Block, rows: Array, cols: Array) -> list[list[Any]]:
+    lon, lat = project(block.grid.crs, LONLAT, *block.grid.to_world(cols + 0.5, rows + 0.5))
+    columns = [np.ma.MaskedArray(b.data[rows, cols], ~b.mask[rows, cols]).tolist() for b in block.bands]
+    return [list(row) for row in zip(((lon + 180) % 360 - 180).tolist(), lat.tolist(), *columns, strict=True)]
+
+
+def _lots(block: Block, grid: Grid, seed: int) -> Array:
+    """A random number for each pixel, whichever thread reads its block."""
+    return np.random.default_rng([seed, *(block.grid.offset_in(grid) or ())]).random(block.grid.shape)
+
+
+def _eligible(block: Block, complete: bool) -> Array:
+    chosen = block.inside
+    for band in block.bands if complete else ():
+        chosen = chosen & band.mask
+    return chosen
+
+
+def stratified(
+    classes: Layer,
+    bands: Sequence[Layer],
+    grid: Grid,
+    region: Shape | None,
+    complete: bool,
+    quotas: Mapping[int, float],
+    seed: int,
+) -> list[list[Any]]:
+    """Rows as from `pixels`: of each class, its quota of those that draw the lowest lots."""
+
+    def drawn(block: Block) -> dict[int, list[tuple[float, list[Any]]]]:
+        kinds, lots, found = block.bands[-1], _lots(block, grid, seed), {}
+        chosen = _eligible(block, complete) & kinds.mask
+        for kind in np.unique(kinds.data[chosen]).tolist():
+            rows, cols = np.nonzero(chosen & (kinds.data == kind))
+            at = np.argsort(lots[rows, cols])[: max(int(quotas[kind]), 0)]
+            listed = (row[:-1] for row in _rows(block, rows[at], cols[at]))
+            found[kind] = list(zip(lots[rows[at], cols[at]].tolist(), listed, strict=True))
+        return found
+
+    kept: dict[int, list[tuple[float, list[Any]]]] = {}
+    for found in _blocks(drawn, [*bands, classes], grid, region, False):
+        for kind, some in found.items():
+            kept[kind] = heapq.nsmallest(int(quotas[kind]), kept.get(kind, []) + some, itemgetter(0))
+    return [row for kind in sorted(kept) for _, row in kept[kind]]
+
+
 def pixels(
     bands: Sequence[Layer], grid: Grid, region: Shape | None, complete: bool, chance: float = 1, seed: int = 0
 ) -> list[list[Any]]:
     """Rows of longitude, latitude and each band's value or None. `complete` drops rows that hold a None."""
 
     def listed(block: Block) -> list[list[Any]]:
-        chosen = block.inside
-        if chance < 1:
-            start = block.grid.offset_in(grid) or ()
-            chosen = chosen & (np.random.default_rng([seed, *start]).random(chosen.shape) < chance)
-        for band in block.bands if complete else ():
-            chosen = chosen & band.mask
-        rows, cols = np.nonzero(chosen)
-        lon, lat = project(grid.crs, LONLAT, *block.grid.to_world(cols + 0.5, rows + 0.5))
-        columns = [np.ma.MaskedArray(band.data[chosen], ~band.mask[chosen]).tolist() for band in block.bands]
-        return [
-            list(row) for row in zip(((lon + 180) % 360 - 180).tolist(), lat.tolist(), *columns, strict=True)
-        ]
+        chosen = _eligible(block, complete)
+        return _rows(
+            block, *np.nonzero(chosen & (_lots(block, grid, seed) < chance) if chance < 1 else chosen)
+        )
 
     found: list[list[Any]] = []
     for rows in _blocks(listed, bands, grid, region, False):

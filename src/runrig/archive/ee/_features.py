@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from statistics import NormalDist
 from typing import Any
 
+from runrig.archive._engine import measures
 from runrig.archive._engine.elements import INDEX, Row, pick, renamed
 from runrig.archive._engine.series import Listed, Series
 from runrig.archive._errors import InvalidError, UnsupportedError
@@ -57,7 +58,8 @@ def _features(value: Any, access: Access) -> Series:
 
 class Feature(Identified):
     def __init__(self, geom: Any, properties: Any = None) -> None:
-        self._from(_feature, geom, properties)
+        # Nothing as written is a feature with no geometry; a value that turns out to be nothing stays so.
+        self._from(_feature, geom, {} if geom is None and properties is None else properties)
 
     @lazy
     def geometry(self, maxError: Any = None, proj: Any = None, geodesics: Any = None) -> Geometry:
@@ -104,6 +106,15 @@ class FeatureCollection(Collection):
     def __init__(self, args: Any) -> None:
         archive = _session.current() if isinstance(args, str) else None
         self._from(_features, args, archive.access if archive else Access())
+
+    @staticmethod
+    @lazy
+    def randomPoints(
+        region: Any, points: Any = 1000, seed: Any = 0, maxError: Any = None
+    ) -> FeatureCollection:
+        return FeatureCollection(
+            Listed([Row(each) for each in measures.scatter(shape_of(region), points, seed)])
+        )
 
     def first(self) -> Feature:
         return Feature(self._first())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, cast
 
-from runrig.archive._engine import conditions
+from runrig.archive._engine import conditions, filter_text
 from runrig.archive._engine.conditions import PLACE, Condition, comparison
 from runrig.archive._engine.elements import INDEX, Row
 from runrig.archive._engine.series import Listed, ordered
@@ -21,6 +21,8 @@ _WORDS |= {"starts_with": "startswith", "ends_with": "endswith"}
 
 
 def _condition(value: Any) -> Any:
+    if isinstance(value, str):
+        return filter_text.parse(value)
     if isinstance(value, list):
         return conditions.every([_condition(each) for each in value])
     return conditions.every([]) if value is None else expect(Condition, "Filter", value)
@@ -67,6 +69,10 @@ class Filter(ComputedObject):
     stringContains = _two_sided("stringContains", "contains")
     stringStartsWith = _two_sided("stringStartsWith", "startswith")
     stringEndsWith = _two_sided("stringEndsWith", "endswith")
+
+    @staticmethod
+    def expression(expression: Any) -> Filter:
+        return Filter(expression)
 
     @staticmethod
     @lazy

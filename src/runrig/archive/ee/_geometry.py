@@ -253,6 +253,9 @@ class Geometry(ComputedObject):
     def contains(self, right: Any, maxError: Any = None, proj: Any = None) -> Number:
         return Number(self._value.lonlat.covers(shape_of(right).lonlat))
 
+    def containedIn(self, right: Any, maxError: Any = None, proj: Any = None) -> Number:
+        return Geometry(right).contains(self)
+
     @lazy
     def intersection(self, right: Any, maxError: Any = None, proj: Any = None) -> Geometry:
         return Geometry(Shape.of(self._value.lonlat.intersection(shape_of(right).lonlat)))

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 import numpy as np
 
 from runrig.archive._engine.series import Series
-from runrig.archive._errors import ArchiveError, InvalidError, UnsupportedNameError
+from runrig.archive._errors import ArchiveError, InvalidError, UnsupportedError, UnsupportedNameError
 from runrig.archive._raster.grid import Grid
 from runrig.archive._raster.shapes import Shape
 
@@ -153,11 +153,20 @@ def lazy(body: F) -> F:
     signature = inspect.signature(body)
     kind, is_method = signature.return_annotation, "self" in signature.parameters
 
+    names = [name for name in signature.parameters if name != "self"]
+
+    def spelt(key: str) -> str:
+        """Earth Engine still takes the opt_ that optional arguments once had."""
+        key = key.removeprefix("opt_")
+        return f"{key}_" if f"{key}_" in names else key
+
     @wraps(body)
     def method(*args: Any, **kwargs: Any) -> Any:
-        bound = signature.bind(
-            *args, **{("from_" if key == "from" else key): value for key, value in kwargs.items()}
-        )
+        try:
+            bound = signature.bind(*args, **{spelt(key): value for key, value in kwargs.items()})
+        except TypeError as error:
+            shown = method.__qualname__.replace("Spatial.", "Image.").replace("Measurable.", "Image.")
+            raise UnsupportedError(f"ee.{shown}: {error}. It takes: {', '.join(names)}.") from None
         bound.apply_defaults()
         owner = type(args[0]) if is_method else None
         node = call(partial(_run, method, owner), *bound.args, method=method.__qualname__)
@@ -232,6 +241,10 @@ class ComputedObject(metaclass=Named):
     def getInfo(self) -> Any:
         """The value, as plain Python."""
         return info(self._value)
+
+    def aside(self, func: Callable[..., Any], *var_args: Any) -> Self:
+        func(self, *var_args)
+        return self
 
     def __repr__(self) -> str:
         return f"<ee.{type(self).__name__}; getInfo() gives its value>"

@@ -55,6 +55,9 @@ class ImageCollection(Collection, Readable):
     def _scenes(self) -> list[Raster]:
         return self._images() if self._value.select() else []
 
+    def getInfo(self) -> Any:
+        return super().getInfo() | {"type": "ImageCollection", "bands": []}
+
     def first(self) -> Image:
         return Image(self._first())
 

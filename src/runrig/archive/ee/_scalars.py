@@ -164,7 +164,12 @@ class String(ComputedObject):
 
     @lazy
     def split(self, regex: Any, flags: Any = None) -> List:
-        return _list(_pattern(regex, flags).split(self._value) if regex else list(self._value))
+        """As in Java: neither groups nor empty parts at the end are kept."""
+        pattern = _pattern(regex, flags)
+        parts = pattern.split(self._value)[:: pattern.groups + 1] if regex else list(self._value)
+        while parts[1:] and not parts[-1]:
+            parts.pop()
+        return _list(parts)
 
     @lazy
     def match(self, regex: Any, flags: Any = None) -> List:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import shapely
 
-from runrig.archive._engine import regions
+from runrig.archive._engine import layers, regions
 from runrig.archive._engine.elements import INDEX, Row
 from runrig.archive._engine.planning import Request
 from runrig.archive._engine.series import Listed, mapped
@@ -147,6 +148,31 @@ class Measurable(Identified):
         return FeatureCollection(
             Listed(self._samples([row for row in rows if not (dropNulls and None in row)], {}, geometries))
         )
+
+    @lazy
+    def stratifiedSample(
+        self,
+        numPoints: Any,
+        classBand: Any = None,
+        region: Any = None,
+        scale: Any = None,
+        projection: Any = None,
+        seed: Any = 0,
+        classValues: Any = None,
+        classPoints: Any = None,
+        dropNulls: Any = True,
+        tileScale: Any = 1,
+        geometries: Any = False,
+    ) -> FeatureCollection:
+        image, wanted = self._value, request(region, scale, projection)
+        grid, classes = wanted.grid(image.layers, image.shape), image.band(classBand or 0)
+        if layers.dtypes([classes])[0].kind == "f":
+            raise InvalidError("The band of classes must hold integers. Call toInt() first.")
+        quotas = defaultdict(lambda: numPoints, zip(classValues or (), classPoints or (), strict=True))
+        rows = regions.stratified(
+            classes, image.layers, grid, wanted.region, dropNulls, quotas, abs(int(seed))
+        )
+        return FeatureCollection(Listed(self._samples(rows, {}, geometries)))
 
     @lazy
     def sampleRectangle(
