@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo install test lint bench
+.PHONY: demo install test lint bench cluster cluster-down test-cluster bench-cluster crds
 
 demo: install
 	@$(BIN)/runrig demo
@@ -21,6 +21,22 @@ lint: .venv/dev
 bench: .venv/base
 	$(BIN)/python benchmarks/one_machine.py
 
+cluster: .venv/dev
+	@$(BIN)/python -m tests.cluster up $(FLEET)
+
+cluster-down: .venv/dev
+	@$(BIN)/python -m tests.cluster down
+
+# Only a KUBECONFIG on make's own command line counts: one left in the shell may be a production cluster's.
+test-cluster: .venv/dev
+	$(BIN)/pytest -m cluster $(if $(filter command line,$(origin KUBECONFIG)),--kubeconfig '$(KUBECONFIG)')
+
+bench-cluster: .venv/dev
+	$(BIN)/python -m benchmarks.kubernetes
+
+crds: .venv/dev
+	$(BIN)/python -m runrig.kube.definitions deploy/chart/crds
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "runrig needs Python 3.11 or newer: name one, as in make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
@@ -30,5 +46,5 @@ $(BIN)/pip:
 	@touch $@
 
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[archive,dev]'
+	$(INSTALL) --editable '.[archive,kubernetes,dev]'
 	@touch $@ .venv/base

@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from runrig.clusters import accepting
 from runrig.clusters.local import cluster as local
 from runrig.devices.fleet import load_fleet
 from runrig.model.errors import Conflict, Unavailable
@@ -45,7 +46,7 @@ def test_a_users_queue_has_a_limit(tmp_path, monkeypatch):
     (tmp_path / "fleet.yaml").write_text(
         "nodes: [{name: a, cpu: 8, memory: 8Gi, cards: {model: L40S}, faults: {0: reset-required}}]"
     )
-    monkeypatch.setattr(local, "MAX_WAITING_PER_USER", 2)
+    monkeypatch.setattr(accepting, "MAX_WAITING_PER_USER", 2)
 
     async def scenario():
         cluster = local.LocalCluster(load_fleet(tmp_path / "fleet.yaml"), FullDisk(), tmp_path)

@@ -23,6 +23,8 @@ const char *nvmlErrorString(nvmlReturn_t result) { return "an error"; }
 nvmlReturn_t nvmlInitWithFlags(unsigned flags) { return getenv("INIT_ERROR") ? atoi(getenv("INIT_ERROR")) : 0; }
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned *count) { *count = strlen(getenv("CARDS")); OK; }
 nvmlReturn_t nvmlSystemGetDriverVersion(char *text, unsigned size) { snprintf(text, size, "580.105.08"); OK; }
+nvmlReturn_t nvmlSystemGetCudaDriverVersion(int *version) { *version = 12080; OK; }
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor) { *major = 8, *minor = 0; OK; }
 nvmlReturn_t nvmlDeviceGetMinorNumber(nvmlDevice_t device, unsigned *minor) { *minor = 8 - NUMBER(device); OK; }
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device) {

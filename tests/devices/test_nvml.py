@@ -6,6 +6,7 @@ import json
 import pynvml
 import pytest
 
+from runrig.devices.nvidia.host_files import HostFiles
 from runrig.devices.nvidia.nvml import Nvidia
 from runrig.devices.nvidia.simulated import SimulatedNvml
 from tests.native import driver_libraries
@@ -63,7 +64,7 @@ def test_a_card_on_the_bus_with_no_driver(tmp_path):
         (device := tmp_path / "sys/bus/pci/devices" / address).mkdir(parents=True)
         (device / "vendor").write_text("0x10de\n")
         (device / "class").write_text(f"{kind}\n")
-    note = Nvidia(Missing(), root=tmp_path).inventory().note
+    note = Nvidia(Missing(), files=HostFiles(tmp_path)).inventory().note
     assert "has 1 NVIDIA card, but" in note
     assert "install the driver" in note
 

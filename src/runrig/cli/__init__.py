@@ -16,12 +16,14 @@ _COMMANDS = {
     "devices": ("hardware:devices", "List the cards of this machine, or of a capture."),
     "nodes": ("hardware:nodes", "List the server's nodes and cards, and who uses them outside runrig."),
     "types": ("instance_types:app", "List and change instance types."),
-    "clusters": ("clusters:app", "List clusters and change their settings."),
+    "clusters": ("clusters:app", "Add clusters, list them and change their settings."),
     "run": ("submitting:run", "Run a command on cards or on CPU."),
     "ps": ("runs:ps", "List runs."),
     "logs": ("runs:logs", "Print a run's output."),
     "wait": ("runs:wait", "Wait for a run to end, and exit with its status."),
     "stop": ("runs:stop", "End runs, with all their processes."),
+    "agent": ("daemons:agent", "Serve a Kubernetes node's cards. The chart runs it."),
+    "operator": ("daemons:operator", "Run a Kubernetes cluster's controllers. The chart runs it."),
     "archive": ("archive:app", "Search, download and index satellite archives."),
 }
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from runrig.cli.terminal import Json, print_json, print_table, say
+from runrig.model.base import LOCAL_CLUSTER
 from runrig.model.hardware import Card
 from runrig.model.quantities import describe_size
 from runrig.scheduling.reasons import describe_process
@@ -52,6 +53,7 @@ def nodes(*, json: Json = False) -> None:
     rows = []
     for node in found:
         host = {
+            "CLUSTER": node.cluster if any(each.cluster != LOCAL_CLUSTER for each in found) else None,
             "NODE": node.name + " (simulated)" * node.simulated,
             "CPU": node.cpu,
             "RAM": describe_size(node.memory),
@@ -65,7 +67,7 @@ def nodes(*, json: Json = False) -> None:
 def _row(card: Card, users: str) -> dict[str, object]:
     profiles = Counter(partition.profile or "unknown" for partition in card.partitions)
     layout = ", ".join(f"{count} x {profile}" for profile, count in profiles.items()) or "on"
-    state = "healthy" if card.healthy else "unhealthy"
+    state = (card.withheld or "healthy").removeprefix("is ") if card.healthy else "unhealthy"
     return {
         "CARD": card.index,
         "MODEL": card.model,

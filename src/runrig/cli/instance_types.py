@@ -1,11 +1,13 @@
 """`runrig types`."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from runrig.cli.terminal import Count, Json, Yes, confirm, print_json, print_table, say
 from runrig.client import Client
+from runrig.model.base import LOCAL_CLUSTER
 from runrig.model.errors import Invalid
 from runrig.model.instance_types import InstanceType
 
@@ -14,14 +16,18 @@ LEGEND = (
     "the most for one run / all that is left."
 )
 
+Cluster = Annotated[str | None, Parameter(help="Needed where several clusters have a type of that name.")]
+
 app = App(name="types", help="List and change instance types.")
 
 
 def print_types(kinds: Sequence[InstanceType]) -> None:
+    remote = any(kind.cluster != LOCAL_CLUSTER for kind in kinds)
     print_table(
         [
             {
                 "NAME": kind.name,
+                "CLUSTER": kind.cluster if remote else None,
                 "DISPLAY NAME": kind.display_name,
                 "CPU/RAM/DISK": "{cpu}/{memory}/{storage}".format(**kind.unit.model_dump()),
                 "EX": kind.capacity.exclusive,
@@ -38,10 +44,21 @@ def print_types(kinds: Sequence[InstanceType]) -> None:
 
 @app.default
 @app.command(name="list")
-def list_types(*, json: Json = False) -> None:
-    """List instance types, with what is free of each."""
+def list_types(*, cluster: str | None = None, json: Json = False) -> None:
+    """List instance types, with what is free of each.
+
+    Parameters
+    ----------
+    cluster
+        Those of this cluster alone.
+    """
     with Client() as client:
-        kinds = client.types()
+        kinds = [kind for kind in client.types() if cluster in (None, kind.cluster)]
+        away = [
+            each.name for each in client.clusters() if not each.reachable and cluster in (None, each.name)
+        ]
+    if away:
+        say(f"The figures of {', '.join(away)} may be old: see `runrig clusters`.")
     if json:
         print_json(kinds)
         return
@@ -64,6 +81,7 @@ def add(
     display_name: str | None = None,
     os: str | None = None,
     arch: str | None = None,
+    cluster: str = LOCAL_CLUSTER,
     json: Json = False,
 ) -> None:
     """Add a custom type. It shares its cards with the other types of its flavor.
@@ -86,6 +104,8 @@ def add(
         Needed only where the flavor is on several platforms.
     arch
         Such as amd64 or arm64. Needed only where the flavor is on several platforms.
+    cluster
+        The cluster whose nodes it is for.
     """
     with Client() as client:
         kind = client.add_type(
@@ -97,9 +117,10 @@ def add(
             display_name=display_name,
             os=os,
             arch=arch,
+            cluster=cluster,
         )
         try:
-            client.run(["true"], type=kind.name, dry_run=True)
+            client.run(["true"], type=kind.name, cluster=cluster, dry_run=True)
         except Invalid as refusal:
             say(f"One whole unit of it cannot run: {refusal}.")
     if json:
@@ -109,28 +130,28 @@ def add(
 
 
 @app.command
-def activate(name: str, /, *, yes: Yes = False) -> None:
+def activate(name: str, /, *, cluster: Cluster = None, yes: Yes = False) -> None:
     """Let a type take work again. This withdraws nothing, so it never asks."""
     with Client() as client:
-        client.activate_type(name)
+        client.activate_type(name, cluster=cluster)
     say(f"{name} is active.")
 
 
 @app.command
-def deactivate(name: str, /, *, yes: Yes = False) -> None:
+def deactivate(name: str, /, *, cluster: Cluster = None, yes: Yes = False) -> None:
     """Stop a type from taking new work. Running work goes on."""
     with Client() as client:
-        client.get_type(name)
+        client.get_type(name, cluster=cluster)
         confirm(f"Deactivate {name}? It will take no new work; running work goes on.", yes)
-        client.deactivate_type(name)
+        client.deactivate_type(name, cluster=cluster)
     say(f"{name} is inactive.")
 
 
 @app.command
-def delete(name: str, /, *, yes: Yes = False) -> None:
+def delete(name: str, /, *, cluster: Cluster = None, yes: Yes = False) -> None:
     """Delete a type. Running work goes on."""
     with Client() as client:
-        client.get_type(name)
+        client.get_type(name, cluster=cluster)
         confirm(f"Delete {name}? Running work goes on.", yes)
-        client.delete_type(name)
+        client.delete_type(name, cluster=cluster)
     say(f"{name} is deleted.")

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from runrig.cli.terminal import Json, Yes, confirm, print_bytes, print_json, print_table, say
 from runrig.client import Client
+from runrig.model.base import LOCAL_CLUSTER
 from runrig.model.errors import Invalid, NotFound
 from runrig.model.runs import Run
 from runrig.model.workloads import Phase
@@ -18,7 +19,8 @@ def place_of(run: Run) -> str | None:
     if not run.node:
         return None
     cards = ",".join(str(grant.index) for grant in run.grants)
-    return run.node + f" card {cards}" * bool(cards) + " (simulated)" * run.simulated
+    cluster = f"{run.cluster}/" * (run.cluster != LOCAL_CLUSTER)
+    return cluster + run.node + f" card {cards}" * bool(cards) + " (simulated)" * run.simulated
 
 
 def _time_spent(run: Run) -> str:

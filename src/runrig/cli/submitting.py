@@ -29,6 +29,7 @@ _NOT_ENFORCED = {
 def run(
     *command: str,
     type: str | None = None,
+    cluster: str | None = None,
     gpus: Count | None = None,
     shares: Count | None = None,
     slice: Percent | None = None,
@@ -45,8 +46,8 @@ def run(
 ) -> int:
     """Run a command, stream its output and exit with its status: `runrig run --gpus 1 -- python train.py`.
 
-    It starts in this folder with this shell's variables. Ctrl-C stops it. With no size it gets one card
-    of its type, and with no type either, one CPU.
+    On the local cluster it starts in this folder with this shell's variables; on Kubernetes, in its image.
+    Ctrl-C stops it. With no size it gets one card of its type, and with no type either, one CPU.
 
     Parameters
     ----------
@@ -54,6 +55,8 @@ def run(
         The program and its arguments, after `--`.
     type
         Any unique part of an instance type's name.
+    cluster
+        Where to run. By default the first that could: the local cluster, then the rest by name.
     gpus
         This many whole cards, on one node.
     shares
@@ -67,7 +70,7 @@ def run(
     cpus
         This many cores, and no card.
     image
-        Run in this image with podman or docker, with this folder at /workspace.
+        Run in this image. On the local cluster that takes podman or docker, with this folder at /workspace.
     time
         End the run after this long, such as 90m or 2h.
     name
@@ -95,6 +98,7 @@ def run(
     }
     options |= {
         "type": type,
+        "cluster": cluster,
         "partition": partition,
         "cpus": cpus,
         "image": image,

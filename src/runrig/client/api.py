@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from runrig.client.locating import Unreachable, locate
 from runrig.client.transport import Transport
 from runrig.model.base import LOCAL_CLUSTER, Input, Model, Page, shorten
-from runrig.model.clusters import Policy, PolicyChange
+from runrig.model.clusters import NewCluster, Policy, PolicyChange
 from runrig.model.errors import Invalid, NotFound, Unavailable
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType, NewInstanceType
@@ -49,8 +49,16 @@ class Client:
     def clusters(self) -> list[Policy]:
         return self._list(Page[Policy], "/clusters")
 
-    def set_cluster(self, name: str, *, derive: bool | None = None) -> Policy:
-        return self._call(Policy, "PATCH", _path("clusters", name), PolicyChange.checked(derive=derive))
+    def add_cluster(self, name: str, *, kubeconfig: str) -> Policy:
+        """`kubeconfig` is the file's text."""
+        return self._call(Policy, "POST", "/clusters", NewCluster.checked(name=name, kubeconfig=kubeconfig))
+
+    def set_cluster(self, name: str, *, derive: bool | None = None, kubeconfig: str | None = None) -> Policy:
+        change = PolicyChange.checked(derive=derive, kubeconfig=kubeconfig)
+        return self._call(Policy, "PATCH", _path("clusters", name), change)
+
+    def remove_cluster(self, name: str) -> None:
+        self._transport.call("DELETE", _path("clusters", name))
 
     def nodes(self) -> list[Node]:
         return self._list(Page[Node], "/nodes")
@@ -58,7 +66,7 @@ class Client:
     def types(self) -> list[InstanceType]:
         return self._list(Page[InstanceType], "/instance-types")
 
-    def get_type(self, name: str, *, cluster: str = LOCAL_CLUSTER) -> InstanceType:
+    def get_type(self, name: str, *, cluster: str | None = None) -> InstanceType:
         return self._call(InstanceType, "GET", _path("instance-types", name), cluster=cluster)
 
     def add_type(
@@ -81,15 +89,15 @@ class Client:
         )
         return self._call(InstanceType, "POST", "/instance-types", new)
 
-    def activate_type(self, name: str, *, cluster: str = LOCAL_CLUSTER) -> InstanceType:
+    def activate_type(self, name: str, *, cluster: str | None = None) -> InstanceType:
         return self._call(InstanceType, "POST", _path("instance-types", name) + "/activate", cluster=cluster)
 
-    def deactivate_type(self, name: str, *, cluster: str = LOCAL_CLUSTER) -> InstanceType:
+    def deactivate_type(self, name: str, *, cluster: str | None = None) -> InstanceType:
         return self._call(
             InstanceType, "POST", _path("instance-types", name) + "/deactivate", cluster=cluster
         )
 
-    def delete_type(self, name: str, *, cluster: str = LOCAL_CLUSTER) -> None:
+    def delete_type(self, name: str, *, cluster: str | None = None) -> None:
         self._transport.call("DELETE", _path("instance-types", name), cluster=cluster)
 
     def run(

@@ -33,10 +33,11 @@ class Transport:
         self, method: str, path: str, body: object = None, timeout: httpx2.Timeout = _ENDLESS, **query: Any
     ) -> Iterator[httpx2.Response]:
         endpoint = self._locate()  # Each time, since a restarted server may have another port.
+        given = {name: value for name, value in query.items() if value is not None}
         place = endpoint.socket or endpoint.url
         try:
             http = self._http(endpoint)
-            with http.stream(method, API + path, json=body, params=query, timeout=timeout) as response:
+            with http.stream(method, API + path, json=body, params=given, timeout=timeout) as response:
                 if not response.is_success:
                     raise _refusal(response, str(place))
                 yield response

@@ -1,4 +1,4 @@
-"""Container Device Interface specs, through which podman and docker give a container its cards."""
+"""Container Device Interface specs, through which a runtime gives a container its cards."""
 
 import json
 import os
@@ -17,27 +17,55 @@ FOLDERS = (Path("/var/run/cdi"), Path("/etc/cdi"))
 
 @dataclass
 class Edits:
-    """Device nodes and read-only files, each from its path in the container to its path on the host."""
+    """Device nodes and read-only files, each from its path in the container to its path on the host.
+
+    `hooks` are command lines on the host, which the runtime runs once the container's mounts are made.
+    """
 
     nodes: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     env: dict[str, str] = field(default_factory=dict)
+    hooks: list[list[str]] = field(default_factory=list)
 
 
 def spec(devices: Mapping[str, Edits]) -> dict[str, object]:
-    def render(edits: Edits) -> dict[str, object]:
-        options = ["ro", "nosuid", "nodev", "rbind", "rprivate"]
-        return {
-            "env": [f"{name}={value}" for name, value in edits.env.items()],
-            "deviceNodes": [{"path": path, "hostPath": host} for path, host in edits.nodes.items()],
+    """Devices differ in their nodes alone. The rest is the driver's, and is applied once for any of them."""
+    common = next(iter(devices.values()))
+    options = ["ro", "nosuid", "nodev", "rbind", "rprivate"]
+    return {
+        "cdiVersion": VERSION,
+        "kind": KIND,
+        "devices": [
+            {
+                "name": name,
+                "containerEdits": {
+                    "deviceNodes": [{"path": path, "hostPath": host} for path, host in edits.nodes.items()]
+                },
+            }
+            for name, edits in devices.items()
+        ],
+        "containerEdits": {
+            "env": [f"{name}={value}" for name, value in common.env.items()],
             "mounts": [
                 {"containerPath": path, "hostPath": host, "options": options}
-                for path, host in edits.files.items()
+                for path, host in common.files.items()
             ],
-        }
+            "hooks": [
+                {"hookName": "createContainer", "path": hook[0], "args": hook} for hook in common.hooks
+            ],
+        },
+    }
 
-    listed = [{"name": name, "containerEdits": render(edits)} for name, edits in devices.items()]
-    return {"cdiVersion": VERSION, "kind": KIND, "devices": listed}
+
+def write(path: Path, devices: Mapping[str, Edits]) -> None:
+    """A runtime never sees half a spec. It would refuse one with no devices, so that is no file."""
+    if not devices:
+        path.unlink(missing_ok=True)
+        return
+    draft = path.with_suffix(".draft")
+    draft.write_text(json.dumps(spec(devices), indent=1))
+    draft.chmod(0o644)
+    draft.rename(path)
 
 
 def _folders() -> tuple[Path, ...]:
@@ -61,10 +89,7 @@ def publish(name: str, edits: Edits) -> str:
     if not folder.exists():
         folder.mkdir(exist_ok=True)
         folder.chmod(0o755)  # Rootless podman reads it as the run's owner.
-    draft = folder / f"runrig-{name}.draft"
-    draft.write_text(json.dumps(spec({name: edits}), indent=1))
-    draft.chmod(0o644)
-    draft.rename(draft.with_suffix(".json"))
+    write(folder / f"runrig-{name}.json", {name: edits})
     return f"{KIND}={name}"
 
 

@@ -1,4 +1,4 @@
-"""A node of the local cluster: this machine, or a simulated one."""
+"""A node with cards: this machine, or a simulated one."""
 
 import os
 import platform
@@ -9,6 +9,7 @@ import psutil
 import pynvml
 
 from runrig.devices.driver import Driver
+from runrig.devices.nvidia.host_files import HostFiles
 from runrig.devices.nvidia.nvml import Nvidia
 from runrig.model.hardware import Node
 from runrig.model.quantities import MIB, format_size
@@ -28,11 +29,11 @@ class Machine:
         return self.host.but(cards=found.cards, note=found.note)
 
 
-def this_machine() -> Machine:
+def this_machine(files: HostFiles | None = None) -> Machine:
     host = Node(
         name=platform.node().lower() or "localhost",
         arch=_ARCHITECTURES.get(platform.machine(), platform.machine()),
         cpu=len(os.sched_getaffinity(0)),
         memory=format_size(psutil.virtual_memory().total // MIB * MIB),
     )
-    return Machine(host, Nvidia(pynvml))
+    return Machine(host, Nvidia(pynvml, files=files))

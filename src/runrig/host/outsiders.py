@@ -16,7 +16,8 @@ def user_of(found: CardProcess) -> str | None:
 
 
 class Outsiders:
-    def __init__(self, attempts: Attempts) -> None:
+    def __init__(self, attempts: Attempts | None) -> None:
+        """Without `attempts`, as in a pod, pids are another namespace's, and are never looked up."""
         self._attempts = attempts
         self._strangers: dict[str | None, set[int | None]] = {}
 
@@ -29,7 +30,7 @@ class Outsiders:
         """
         strangers, outside = self._strangers.get(card.id, set()), []
         for found in card.processes:
-            user = user_of(found)
+            user = user_of(found) if self._attempts else None
             ours = self._is_ours(found, user)
             if ours is None and not card.simulated and not found.display:
                 ours = (found.partition or card.id) in in_use and found.pid not in strangers
@@ -40,7 +41,7 @@ class Outsiders:
 
     def _is_ours(self, found: CardProcess, user: str | None) -> bool | None:
         """None if that cannot be told."""
-        if user is None:
+        if user is None or not self._attempts:
             return None
         try:
             process = psutil.Process(found.pid)

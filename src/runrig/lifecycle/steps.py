@@ -46,6 +46,11 @@ def withdrawn(workload: Workload, now: datetime) -> Workload:
     return workload.with_status(phase=Phase.STOPPED, reason=reason, ended_at=now)
 
 
+def requeued(workload: Workload, reason: str) -> Workload:
+    """A workload that lost its place before it started. That costs it neither an attempt nor its turn."""
+    return workload.with_status(phase=Phase.QUEUED, reason=reason, attempts=workload.state.attempts[:-1])
+
+
 def with_attempt(workload: Workload, **changes: object) -> Workload:
     *earlier, attempt = workload.state.attempts
     return workload.with_status(attempts=(*earlier, attempt.but(**changes)))
@@ -62,7 +67,9 @@ def step(workload: Workload, seen: Observation, now: datetime) -> tuple[Action |
     workload = with_attempt(workload, started_at=seen.started_at)
     if seen.state in ("starting", "running"):
         if seen.state == "running":
-            workload = workload.with_status(phase=Phase.RUNNING, reason=None)
+            workload = workload.with_status(phase=Phase.RUNNING, reason=seen.message)
+        elif seen.message:
+            workload = workload.with_status(reason=seen.message)
         if stopped_by:
             return Action.HALT, workload.with_status(reason=f"being stopped by {stopped_by}")
         return None, workload
@@ -76,7 +83,8 @@ def step(workload: Workload, seen: Observation, now: datetime) -> tuple[Action |
 def _outcome(workload: Workload, seen: Observation) -> tuple[Phase, int | None, str | None]:
     spec, code = workload.spec, seen.exit_code
     if seen.state == "lost":
-        return Phase.FAILED, None, "its supervisor was killed or the machine restarted; run it again"
+        cause = seen.message or "its supervisor was killed or the machine restarted"
+        return Phase.FAILED, code or None, f"{cause}; run it again"
     if seen.cause == "stop":
         return Phase.STOPPED, code, f"stopped by {spec.stopped_by or 'a signal to its supervisor'}"
     if seen.cause == "time":
@@ -88,5 +96,5 @@ def _outcome(workload: Workload, seen: Observation) -> tuple[Phase, int | None, 
         names = {number.value: number.name for number in signal.Signals}
         return Phase.FAILED, code, f"killed by {names.get(code - 128, f'signal {code - 128}')}"
     if code:
-        return Phase.FAILED, code, f"exited with status {code}"
+        return Phase.FAILED, code, seen.message or f"exited with status {code}"
     return Phase.SUCCEEDED, 0, None

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Generic, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from runrig.model.errors import Invalid
@@ -106,4 +106,4 @@ def _check_label(label: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_check_name)]
-Label = Annotated[str, AfterValidator(_check_label)]
+Label = Annotated[str, AfterValidator(_check_label), Field(json_schema_extra={"maxLength": 64})]

@@ -1,13 +1,38 @@
 """A cluster's settings."""
 
-from runrig.model.base import Input, Resource
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from runrig.model.base import Input, Name, Resource
+from runrig.model.errors import Invalid
+
+MAX_KUBECONFIG_BYTES = 1 << 20
+
+
+def _check_size(text: str) -> str:
+    if len(text) > MAX_KUBECONFIG_BYTES:
+        raise Invalid("this is over 1 MiB, far more than a kubeconfig: check the file")
+    return text
+
+
+Kubeconfig = Annotated[str, AfterValidator(_check_size)]
 
 
 class Policy(Resource):
-    """The settings of one cluster, which is named by `name`."""
+    """The settings and the state of one cluster. `server` is its API server; the local cluster has none."""
 
     derive: bool = True
+    server: str | None = None
+    reachable: bool = True
+    problem: str | None = None
+
+
+class NewCluster(Input):
+    name: Name
+    kubeconfig: Kubeconfig
 
 
 class PolicyChange(Input):
     derive: bool | None = None
+    kubeconfig: Kubeconfig | None = None

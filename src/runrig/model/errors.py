@@ -1,5 +1,8 @@
 """The one exception tree. A message names the cause and the cure, and is shown to users as it is."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class RunrigError(Exception):
     """Something that runrig refuses or cannot do. `status` is its HTTP status."""
@@ -44,3 +47,14 @@ class Unavailable(RunrigError):
 def for_status(status: int, message: str) -> RunrigError:
     kinds = {kind.status: kind for kind in RunrigError.__subclasses__()}
     return kinds.get(status, RunrigError)(message)
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Around imports of libraries that the base install leaves out."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise Invalid(
+            f"this needs {error.name}: in runrig's folder, run `pip install '.[{extra}]'`"
+        ) from None

@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from runrig.model.base import Model, Resource
+from runrig.model.base import LOCAL_CLUSTER, Model, Resource
 from runrig.model.quantities import Size
 
 CPU_FLAVOR = "CPU-only"
@@ -57,8 +57,12 @@ class Card(Model):
     pci_address: str | None = None
     minor: int | None = None
     driver: str | None = None
+    runtime: str | None = None  # The newest CUDA, or its like, that the driver serves.
+    capability: str | None = None  # Such as 9.0.
     healthy: bool = True
     note: str | None = None  # Why the card is unhealthy, or what limits its use.
+    withheld: str | None = None  # Why a healthy card takes no new work, in words that follow its name.
+    whole_only: bool = False  # Another device plugin serves it, and knows nothing of parts.
     mig: bool | None = None  # None where the card has no such mode.
     profiles: tuple[Profile, ...] = ()
     partitions: tuple[Partition, ...] = ()
@@ -82,10 +86,16 @@ Arch = Literal["amd64", "arm64", "ppc64le", "s390x", "riscv64"]
 
 
 class Node(Resource):
+    """`outside_*` is what other pods have booked. `withheld` says why the node takes no new work."""
+
+    cluster: str = LOCAL_CLUSTER
     os: str = "linux"
     arch: str = "amd64"
     cpu: int
     memory: Size
+    outside_milli_cpu: int = 0
+    outside_memory_mib: int = 0
+    withheld: str | None = None
     cards: tuple[Card, ...] = ()
     note: str | None = None
     simulated: bool = False

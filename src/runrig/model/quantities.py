@@ -69,11 +69,11 @@ Size = Annotated[
     int,
     BeforeValidator(parse_size),
     PlainSerializer(format_size),
-    WithJsonSchema({"type": "string", "examples": ["64Gi"]}),
+    WithJsonSchema({"type": "string", "format": "size", "examples": ["64Gi"]}),
 ]
 Duration = Annotated[
     float,
     BeforeValidator(parse_duration),
     PlainSerializer(format_duration),
-    WithJsonSchema({"type": "string", "examples": ["1h30m"]}),
+    WithJsonSchema({"type": "string", "format": "time-span", "examples": ["1h30m"]}),
 ]

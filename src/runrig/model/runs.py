@@ -14,6 +14,9 @@ from runrig.model.workloads import Ask, Grant, Mode, Phase, Workload
 # Linux refuses to start a program with a longer argument or variable.
 MAX_WORD_BYTES = 128 * 1024 - 1
 STOPPED_STATUS = 143
+SIZES = ("gpus", "shares", "slice", "partition", "cpus")
+IMAGE_PATTERN = r"[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}"
+VARIABLE_PATTERN = r"[A-Za-z_][A-Za-z0-9_]*"
 
 
 def _check_word(word: str) -> str:
@@ -25,13 +28,13 @@ def _check_word(word: str) -> str:
 
 
 def _check_variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+    if not re.fullmatch(VARIABLE_PATTERN, name):
         raise Invalid(f"{shorten(name)} is not a variable's name: use letters, digits and underscores")
     return name
 
 
 def _check_image(image: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}", image):
+    if not re.fullmatch(IMAGE_PATTERN, image):
         raise Invalid(f"{shorten(image)} is not an image: name one such as docker.io/library/python:3.12")
     # Podman would read these from a path or another store, where docker sees only a name.
     if re.match(r"(dir|oci|oci-archive|docker-archive|docker-daemon|containers-storage|tarball|sif):", image):
@@ -40,15 +43,17 @@ def _check_image(image: str) -> str:
 
 
 Word = Annotated[str, AfterValidator(_check_word)]
+Image = Annotated[
+    str, AfterValidator(_check_image), Field(json_schema_extra={"pattern": f"^{IMAGE_PATTERN}$"})
+]
 Count = Annotated[int, Field(ge=1, le=100_000)]
 Percent = Annotated[int, Field(ge=1, le=100)]
 
 
-class NewRun(Input):
+class Request(Input):
     """Give at most one size. With none, a run gets one unit of its type; with no type either, one CPU."""
 
     command: Annotated[tuple[Word, ...], Field(min_length=1)]
-    name: Name | None = None
     type: Label | None = None
     gpus: Count | None = None
     shares: Count | None = None
@@ -56,16 +61,13 @@ class NewRun(Input):
     compute: Percent | None = None
     partition: Label | None = None
     cpus: Count | None = None
-    image: Annotated[str, AfterValidator(_check_image)] | None = None
+    image: Image | None = None
     time: Duration | None = None
     env: dict[Annotated[str, AfterValidator(_check_variable)], Word] = Field(default_factory=dict)
-    directory: Annotated[Word, Field(pattern="^/")] | None = None
-    environment: dict[Annotated[Word, Field(pattern="^[^=]+$")], Word] = Field(default_factory=dict)
-    umask: Annotated[int, Field(ge=0, le=0o777)] = 0o022
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        sizes = [size for size in ("gpus", "shares", "slice", "partition", "cpus") if getattr(self, size)]
+        sizes = [size for size in SIZES if getattr(self, size)]
         if len(sizes) > 1:
             raise Invalid(f"--{sizes[0]} and --{sizes[1]} are different ways to size a run: give one of them")
         if self.compute and not self.slice:
@@ -84,6 +86,19 @@ class NewRun(Input):
             return Ask(mode=Mode.PARTITIONED, profile=self.partition.strip().lower())
         counts = {Mode.EXCLUSIVE: self.gpus, Mode.SHARED: self.shares, Mode.CPU: self.cpus}
         return next((Ask(mode=mode, amount=count) for mode, count in counts.items() if count), None)
+
+
+class NewRun(Request):
+    """With no `cluster`, it goes to the first that could ever run it: the local one, then the rest by name.
+
+    `directory`, `environment` and `umask` are the caller's shell, and count on the local cluster alone.
+    """
+
+    name: Name | None = None
+    cluster: Name | None = None
+    directory: Annotated[Word, Field(pattern="^/")] | None = None
+    environment: dict[Annotated[Word, Field(pattern="^[^=]+$")], Word] = Field(default_factory=dict)
+    umask: Annotated[int, Field(ge=0, le=0o777)] = 0o022
 
 
 class Run(Model):

@@ -107,13 +107,14 @@ def _most(book: NodeBook, kind: InstanceType, ask: Ask) -> int:
     """The most of this ask that the node could give when idle. Sick cards count, since they may recover."""
     cards = book.cards_of(kind.flavor)
     whole = sum(not card.card.mig for card in cards)
+    divisible = [card.card for card in cards if not (card.card.mig or card.card.whole_only)]
     match ask.mode:
         case Mode.EXCLUSIVE:
             return whole
         case Mode.SHARED:
-            return whole * SHARES_PER_CARD
+            return len(divisible) * SHARES_PER_CARD
         case Mode.SLICED:
-            return 100 * any(card.card.memory_mib and not card.card.mig for card in cards)
+            return 100 * any(card.memory_mib for card in divisible)
         case Mode.PARTITIONED:
             return int(any(ask.profile in card.partition_sizes() for card in cards))
         case Mode.CPU:
@@ -133,6 +134,11 @@ def _never_fits(nodes: list[NodeBook], kind: InstanceType, ask: Ask) -> str:
         )
     if most:
         cause = f"one node has at most {ask.but(amount=most)} of {kind.name}. Ask for that or less"
+    elif all(card.card.whole_only for card in cards):
+        cause = (
+            f"the GPU Operator serves the {kind.flavor} cards, whole. Use --gpus, or have a node handed "
+            "over with the label runrig.dev/agent=true"
+        )
     elif profiles:
         lack = f"has no profile {shorten(ask.profile)}" if ask.profile else "has only cards in MIG mode"
         cause = f"{kind.name} {lack}. Use --partition with one of {profiles}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from runrig.model.hardware import Card, Node, Partition, Profile
+from runrig.model.quantities import MIB
 from runrig.model.workloads import SHARES_PER_CARD, Ask, Demand, Grant, Member, Mode
 
 
@@ -26,7 +27,8 @@ class CardBook:
         self.flavor = card.flavor
         self.busy_outside = any(not process.display for process in card.processes)
         self.outside_mib = sum(process.memory_mib or 0 for process in card.processes)
-        self.serves_whole = card.healthy and not card.mig
+        self.serves_whole = card.healthy and not card.mig and not card.withheld
+        self.serves_parts = self.serves_whole and not card.whole_only
         self.profiles = {profile.name: profile for profile in card.profiles}
 
     def hold(self, name: str, ask: Ask, grant: Grant) -> None:
@@ -48,7 +50,7 @@ class CardBook:
 
     @property
     def shares_left(self) -> int:
-        if self.serves_whole and not self.busy_outside and self.mode in (None, Mode.SHARED):
+        if self.serves_parts and not self.busy_outside and self.mode in (None, Mode.SHARED):
             return SHARES_PER_CARD - self.amount
         return 0
 
@@ -56,13 +58,14 @@ class CardBook:
     def percent_left(self) -> int:
         """Memory left for slices, less what is used outside runrig."""
         total = self.card.memory_mib
-        if self.serves_whole and total and self.mode in (None, Mode.SLICED):
+        if self.serves_parts and total and self.mode in (None, Mode.SLICED):
             return max(0, 100 * (total - self.outside_mib) // total - self.amount)
         return 0
 
     @property
     def serves_partitions(self) -> bool:
-        return bool(self.card.healthy and self.card.mig) and self.mode in (None, Mode.PARTITIONED)
+        card = self.card
+        return bool(card.healthy and card.mig and not card.withheld) and self.mode in (None, Mode.PARTITIONED)
 
     def idle_partitions(self, profile: str) -> list[Partition]:
         """Partitions made by hand that a run could borrow."""
@@ -124,8 +127,8 @@ class NodeBook:
         self.node = node
         self.cards = {card.id: CardBook(card) for card in node.cards if card.id}
         self.holders: dict[str, tuple[Demand, Member]] = {}
-        self.milli_cpu_left = node.cpu * 1000
-        self.memory_left = node.memory
+        self.milli_cpu_left = 0 if node.withheld else node.cpu * 1000 - node.outside_milli_cpu
+        self.memory_left = 0 if node.withheld else node.memory - node.outside_memory_mib * MIB
 
     def cards_of(self, flavor: str) -> list[CardBook]:
         return [book for book in self.cards.values() if book.flavor == flavor]

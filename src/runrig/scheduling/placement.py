@@ -128,7 +128,7 @@ def keep_for(nodes: Iterable[NodeBook], demand: Demand) -> set[str]:
     """
     best: tuple[int, set[str]] | None = None
     for book in nodes:
-        if not book.could_hold(demand):
+        if book.node.withheld or not book.could_hold(demand):
             continue
         if demand.ask.mode is Mode.CPU:
             load, names = len(book.holders), {book.node.name}

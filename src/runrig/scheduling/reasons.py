@@ -43,7 +43,10 @@ def _obstacle(nodes: list[NodeBook], demand: Demand) -> str:
         return "what is free is kept for a run whose turn comes first"
     if not any(book.could_hold(demand) for book in nodes):
         return "no node can hold it any more; stop it, and see `runrig nodes`"
-    if short := [book for book in nodes if book.could_hold(demand) and offer(book, demand)]:
+    large = [book for book in nodes if book.could_hold(demand)]
+    if all(book.node.withheld for book in large):
+        return f"node {large[0].node.name} {large[0].node.withheld}"
+    if short := [book for book in large if not book.node.withheld and offer(book, demand)]:
         book = max(short, key=lambda book: (book.milli_cpu_left, book.memory_left))
         return (
             f"it needs {demand.reserved_milli_cpu / 1000:g} CPU and {describe_size(demand.memory)} of RAM, "
@@ -91,6 +94,8 @@ def _shortage(by_node: list[list[CardBook]], demand: Demand) -> str:
 def _trouble(card: CardBook, demand: Demand) -> str | None:
     if not card.card.healthy:
         return f"is unhealthy: {card.card.note}"
+    if card.card.withheld:
+        return card.card.withheld
     sliced = demand.ask.mode is Mode.SLICED
     if outsiders := [process for process in card.card.processes if sliced or not process.display]:
         largest = max(outsiders, key=lambda process: process.memory_mib or 0)

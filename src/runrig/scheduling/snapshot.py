@@ -1,14 +1,14 @@
 """Everything that a decision depends on, as an index that is updated in place."""
 
 from collections import OrderedDict
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
 from runrig.model.hardware import CPU_FLAVOR, Node
 from runrig.model.instance_types import InstanceType
-from runrig.model.workloads import Demand, Member, Mode
+from runrig.model.workloads import Demand, Member, Mode, Phase, Workload
 from runrig.scheduling.books import NodeBook
 
 
@@ -89,6 +89,31 @@ class Snapshot:
         self._booked: dict[str, str] = {}
         self._unhoused: dict[str, tuple[Demand, Member]] = {}  # Booked on a node that is not known yet.
         self._clock = 0
+
+    @classmethod
+    def of(
+        cls, types: Iterable[InstanceType], nodes: Iterable[Node], workloads: Mapping[str, Workload]
+    ) -> "Snapshot":
+        """Build the index afresh. `workloads` are by the names that decisions will use, oldest first."""
+        snapshot = cls()
+        snapshot.types = {kind.name: kind for kind in types}
+        for node in nodes:
+            snapshot.set_node(node)
+        placed = []
+        for name, workload in workloads.items():
+            if workload.state.phase is Phase.QUEUED:
+                snapshot.enqueue(name, workload.spec.user, workload.state.demand)
+            elif workload.attempt and not workload.state.phase.ended:
+                placed.append((workload.attempt.placed_at, name, workload.attempt.members[0]))
+        for _, name, member in sorted(placed):
+            snapshot.book(name, workloads[name].spec.user, workloads[name].state.demand, member)
+        return snapshot
+
+    def recall(self, turns: Iterable[tuple[Pool, str]]) -> None:
+        """Take in whose turns came last, earliest first: those of ended runs are in no booking."""
+        for turn in turns:
+            self._clock += 1
+            self.last_turns[turn] = self._clock
 
     def set_node(self, node: Node) -> None:
         """Add a node, or take in what has changed on it. Its bookings stay."""

@@ -40,9 +40,9 @@ def claimed(home: Path, system: bool) -> Iterator[None]:
             (home / ADDRESS_FILE).unlink(missing_ok=True)
 
 
-def token_of(home: Path) -> str:
-    """The token stays the same from one start to the next. Deleting its file makes a new one."""
-    path = home / "token"
+def secret_of(home: Path, name: str) -> str:
+    """Random text that stays the same from one start to the next. Deleting its file makes a new one."""
+    path = home / name
     if not path.exists() or not path.read_text().strip():
         _write(path, secrets.token_hex(32))
     return path.read_text().strip()
@@ -56,4 +56,6 @@ def _write(path: Path, text: str) -> None:
     draft = path.with_suffix(".draft")
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
         file.write(text + "\n")
+        file.flush()
+        os.fsync(file.fileno())
     draft.replace(path)

@@ -69,6 +69,10 @@ class Mirror(Generic[R]):
         document = connection.scalar(select(table.c.document).filter_by(cluster=cluster, name=name))
         return self._kind.model_validate_json(document) if document else None
 
+    def named(self, connection: Connection, name: str) -> list[R]:
+        documents = connection.scalars(select(self._table.c.document).filter_by(name=name))
+        return [self._kind.model_validate_json(document) for document in documents]
+
     def all(self, connection: Connection, cluster: str) -> list[R]:
         documents = connection.scalars(select(self._table.c.document).filter_by(cluster=cluster))
         return [self._kind.model_validate_json(document) for document in documents]

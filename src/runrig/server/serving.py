@@ -20,6 +20,7 @@ from runrig.model.servers import Address, ServerStatus
 from runrig.server import home
 from runrig.server.accounts.callers import Caller
 from runrig.server.app import create_app
+from runrig.server.clusters.connecting import Clusters
 from runrig.server.clusters.following import Follower
 from runrig.server.clusters.store import LocalStore
 from runrig.server.connections import Connection, listen_for_accounts, listen_on_loopback
@@ -50,9 +51,10 @@ def serve(settings: Settings, on_ready: Callable[[ServerStatus, Callable[[], Non
         database = stack.enter_context(closing(Database(settings.home / "runrig.db")))
         cluster = LocalCluster(machines, LocalStore(database), settings.home)
         follower = Follower(LOCAL_CLUSTER, cluster, database)
+        clusters = Clusters(follower, database, settings.home)
 
         url = "http://{}:{}".format(*listeners[0].getsockname())
-        address = Address(url=url, token=home.token_of(settings.home), pid=os.getpid())
+        address = Address(url=url, token=home.secret_of(settings.home, "token"), pid=os.getpid())
         status = ServerStatus(
             **address.model_dump(),
             home=str(settings.home),
@@ -63,7 +65,7 @@ def serve(settings: Settings, on_ready: Callable[[ServerStatus, Callable[[], Non
             administrator=True,
         )
         config = uvicorn.Config(
-            create_app(Services(database, {LOCAL_CLUSTER: follower}), status, address.token),
+            create_app(Services(database, clusters), status, address.token),
             http=Connection,
             ws="none",
             lifespan="off",
@@ -86,7 +88,7 @@ def serve(settings: Settings, on_ready: Callable[[ServerStatus, Callable[[], Non
                 )
 
         async def run() -> None:
-            async with cluster.running(), follower.running():
+            async with cluster.running(), follower.running(), clusters.running():
                 await Server(config).serve(listeners)
 
         asyncio.run(run())

@@ -8,8 +8,8 @@ from runrig.devices.driver import Driver
 from runrig.host import containers
 from runrig.host.attempts import MARKER
 from runrig.host.launch import Account, Launch
+from runrig.lifecycle import variables
 from runrig.model.hardware import Card, Partition
-from runrig.model.quantities import MIB
 from runrig.model.workloads import Mode, Workload
 
 
@@ -26,35 +26,15 @@ def check_launchable(workload: Workload) -> None:
             cdi.writable_folder()
 
 
-def _variables(workload: Workload) -> dict[str, str]:
-    """What a run is told of its place. These win over the caller's own."""
-    assert workload.attempt
-    demand, member = workload.state.demand, workload.attempt.members[0]
-    variables = {
-        MARKER: attempt_id(workload),
-        "RUNRIG_RUN": workload.name,
-        "RUNRIG_NODE": member.node,
-        "RUNRIG_CARDS": ",".join(grant.device for grant in member.grants),
-        "RUNRIG_CPUS": str(max(1, demand.milli_cpu // 1000)),
-        "RUNRIG_MEMORY_MIB": str(demand.memory // MIB),
-    }
-    if demand.ask.mode is Mode.SLICED:
-        variables["RUNRIG_SLICE_PERCENT"] = str(demand.ask.amount)
-        variables["RUNRIG_SLICE_MEMORY_MIB"] = str(member.grants[0].memory_mib)
-        variables["RUNRIG_SLICE_COMPUTE_PERCENT"] = str(demand.ask.compute)
-    return variables
-
-
 def plan_launch(
     workload: Workload, driver: Driver, devices: Sequence[tuple[Card, Partition | None]]
 ) -> Launch:
     """For a container with cards, this also writes its CDI spec."""
     spec, demand = workload.spec, workload.state.demand
     owner = Account.of(os.geteuid() if spec.account is None else spec.account)
-    told = _variables(workload)
+    told = variables.of_place(workload) | {MARKER: attempt_id(workload)}
     told |= driver.visibility([device for device in told["RUNRIG_CARDS"].split(",") if device])
-    threads = min(int(told["RUNRIG_CPUS"]), os.cpu_count() or 1)
-    defaults = {"PYTHONUNBUFFERED": "1", "OMP_NUM_THREADS": str(threads)}
+    defaults = variables.defaults(min(int(told["RUNRIG_CPUS"]), os.cpu_count() or 1))
     shell = owner.environment | {k: v for k, v in spec.origin.environment.items() if "RUNRIG_SLICE_" not in k}
     launch = Launch(
         argv=list(spec.command),

@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from runrig.clusters.local.launching import attempt_id, plan_launch, withdraw_devices
-from runrig.clusters.local.nodes import LocalNode
 from runrig.clusters.local.state import State
 from runrig.devices.machine import Machine
 from runrig.host.attempts import Attempts
+from runrig.host.nodes import ManagedNode
 from runrig.host.outsiders import Outsiders
 from runrig.lifecycle import steps
 from runrig.lifecycle.steps import Action, Observation
@@ -34,7 +34,7 @@ class Runner:
         self._state = state
         outsiders = Outsiders(self.attempts)
         self._nodes = {
-            machine.host.name: LocalNode(
+            machine.host.name: ManagedNode(
                 machine, outsiders, home / "partitions" / f"{machine.host.name}.json"
             )
             for machine in machines

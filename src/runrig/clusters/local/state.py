@@ -15,7 +15,7 @@ from runrig.model.base import LOCAL_CLUSTER, Resource
 from runrig.model.clusters import Policy
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
-from runrig.model.workloads import Phase, Workload
+from runrig.model.workloads import Workload
 from runrig.scheduling.capacity import measured
 from runrig.scheduling.derivation import derive_types
 from runrig.scheduling.queue import decide
@@ -166,14 +166,5 @@ class State:
                 self.snapshot.set_node(new)
 
     def _reindex(self) -> None:
-        snapshot = self.snapshot = Snapshot()
-        snapshot.types = {kind.name: kind for kind in self.all(InstanceType)}
-        for node in self.all(Node):
-            snapshot.set_node(node)
-        live = [workload for workload in self.all(Workload) if not workload.state.phase.ended]
-        for workload in sorted(live, key=lambda w: w.attempt.placed_at if w.attempt else w.created_at):
-            name, user, demand = workload.name, workload.spec.user, workload.state.demand
-            if workload.attempt and workload.state.phase is not Phase.QUEUED:
-                snapshot.book(name, user, demand, workload.attempt.members[0])
-            else:
-                snapshot.enqueue(name, user, demand)
+        workloads = {w.name: w for w in sorted(self.all(Workload), key=lambda w: w.created_at)}
+        self.snapshot = Snapshot.of(self.all(InstanceType), self.all(Node), workloads)

@@ -28,10 +28,10 @@ def read_capture(path: Path) -> Inventory:
     gpus = root.findall("gpu")
     if len(gpus) > MAX_CARDS:
         raise Invalid(f"{path} lists {len(gpus)} cards, and the limit is {MAX_CARDS}. {_CURE}")
-    cards = []
+    cards, cuda = [], re.fullmatch(r"[0-9]{1,3}\.[0-9]{1,2}", _raw(root, "cuda_version"))
     for index, gpu in enumerate(gpus):
         try:
-            cards.append(_card(index, gpu, _text(root, "driver_version")))
+            cards.append(_card(index, gpu, _text(root, "driver_version")).but(runtime=cuda and cuda[0]))
         except Invalid as error:
             raise Invalid(f"{path}, card {index}: {error}. {_CURE}") from None
     return Inventory(cards=tuple(cards), note=None if cards else f"{path} lists no cards")

@@ -72,6 +72,16 @@ MODELS: dict[str, tuple[int, _Geometry | None]] = {
     "NVIDIA RTX A6000": (49140, None),
     "NVIDIA RTX 6000 Ada Generation": (49140, None),
 }
+_CAPABILITIES = {
+    "7.0": "v100",
+    "7.5": "t4",
+    "8.0": "a100 a800 a30",
+    "8.6": "a10 a10g a40 3090 a4000 a5000 a6000",
+    "8.9": "l4 l40 l40s 4090 ada",
+    "9.0": "h100 h200 h800",
+    "10.0": "b200 gb200",
+    "12.0": "5090 blackwell",
+}
 
 
 def _words(model: str) -> set[str]:
@@ -80,6 +90,11 @@ def _words(model: str) -> set[str]:
 
 def _exact(model: str | None) -> str | None:
     return next((name for name in MODELS if _words(name) == _words(model or "")), None)
+
+
+def capability_of(model: str | None) -> str | None:
+    words = _words(_exact(model) or "")
+    return next((number for number, marks in _CAPABILITIES.items() if words & set(marks.split())), None)
 
 
 def profiles_of(model: str | None) -> tuple[Profile, ...]:

@@ -1,19 +1,20 @@
 """The device nodes and driver files that a container needs in order to use NVIDIA cards."""
 
 import platform
-import re
-import shutil
-import subprocess
+import shlex
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
 from runrig.devices.cdi import Edits
+from runrig.devices.nvidia.host_files import HostFiles
 from runrig.model.errors import Unavailable
 from runrig.model.hardware import Card, Partition
 
 Devices = Sequence[tuple[Card, Partition | None]]
 
 _COMMON_NODES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", "nvidia-modeset")
+# Every glibc searches one of these, so libraries load even where no hook can refresh the image's cache.
+_LIBRARY_FOLDERS = ("/usr/lib64", f"/usr/lib/{platform.machine()}-linux-gnu")
 # Keeps NVIDIA's own runtime, where it is the default, from adding the cards that an image asks for.
 _ENV = {"NVIDIA_VISIBLE_DEVICES": "void"}
 
@@ -22,46 +23,47 @@ def simulated_edits(devices: Devices) -> Edits:
     return Edits(nodes={f"/dev/nvidia{card.minor}": "/dev/null" for card, _ in devices}, env=_ENV)
 
 
-def edits(devices: Devices, root: Path) -> Edits:
-    if not (root / "dev/nvidia-uvm").exists() and (modprobe := shutil.which("nvidia-modprobe")):
+def edits(devices: Devices, host: HostFiles) -> Edits:
+    if not host.find("/dev/nvidia-uvm"):
         # This node appears with the first CUDA program after a boot, which a container cannot be.
-        subprocess.run([modprobe, "-u", "-c=0"], check=False, capture_output=True, timeout=30)
-    nodes = [name for name in _COMMON_NODES if (root / "dev" / name).exists()]
+        host.modprobe("-u", "-c=0")
+    names = [name for name in _COMMON_NODES if host.find(f"/dev/{name}")]
     for card, partition in devices:
-        nodes.append(f"nvidia{card.minor}")
+        names.append(f"nvidia{card.minor}")
         if partition:
-            nodes += _capabilities(card, partition, root)
-    files = _libraries(devices[0][0].driver or "", root)
-    if smi := shutil.which("nvidia-smi"):
+            names += _capabilities(card, partition, host)
+    files = _libraries(devices[0][0].driver or "", host)
+    if smi := host.program("nvidia-smi"):
         files["/usr/bin/nvidia-smi"] = smi
-    return Edits({f"/dev/{name}": str(root / "dev" / name) for name in nodes}, files, _ENV)
+    nodes = {f"/dev/{name}": host.find(f"/dev/{name}") or f"/dev/{name}" for name in names}
+    return Edits(nodes, files, _ENV, _hooks(replace(host, driver="/")))
 
 
-def _capabilities(card: Card, partition: Partition, root: Path) -> list[str]:
-    table = (root / "proc/driver/nvidia-caps/mig-minors").read_text()
+def _capabilities(card: Card, partition: Partition, host: HostFiles) -> list[str]:
+    table = host.seen("/proc/driver/nvidia-caps/mig-minors").read_text()
     minors = dict(line.split() for line in table.splitlines() if line)
     instance = f"gpu{card.minor}/gi{partition.instance}"
     paths = (f"{instance}/access", f"{instance}/ci{partition.compute_instance}/access")
-    if modprobe := shutil.which("nvidia-modprobe"):
-        for path in paths:  # It makes the nodes of a new partition.
-            access = root / "proc/driver/nvidia/capabilities" / path.replace("/", "/mig/", 1)
-            subprocess.run([modprobe, "-f", access], check=False, capture_output=True, timeout=30)
+    for path in paths:  # A new partition has no nodes yet.
+        host.modprobe("-f", f"/proc/driver/nvidia/capabilities/{path.replace('/', '/mig/', 1)}")
     return [f"nvidia-caps/nvidia-cap{minors[path]}" for path in paths]
 
 
-def _libraries(version: str, root: Path) -> dict[str, str]:
-    """Each driver library, under the names that programs load, in folders that every glibc searches.
-
-    That needs no hook, and no change to the image's linker cache or LD_LIBRARY_PATH.
-    """
-    command = ["/sbin/ldconfig", "-p", "-C", str(root / "etc/ld.so.cache")]
-    cache = subprocess.run(command, check=False, capture_output=True, text=True, timeout=30).stdout
-    files = {}
-    for name, path in re.findall(r"^\s+(\S+) \([^)]*64[^)]*\) => (.+)$", cache, re.MULTILINE):
-        real = Path(path).resolve()
-        if real.name.endswith(f".so.{version}"):
-            for folder in ("/usr/lib64", f"/usr/lib/{platform.machine()}-linux-gnu"):
-                files[f"{folder}/{name}"] = str(real)
-    if not files:
+def _libraries(version: str, host: HostFiles) -> dict[str, str]:
+    """Each driver library, under the names that programs load."""
+    ours = {name: real for name, real in host.libraries().items() if real.endswith(f".so.{version}")}
+    if not ours:
         raise Unavailable(f"the linker knows no libraries of NVIDIA driver {version}: run `sudo ldconfig`")
-    return files
+    return {f"{folder}/{name}": real for name, real in sorted(ours.items()) for folder in _LIBRARY_FOLDERS}
+
+
+def _hooks(host: HostFiles) -> list[list[str]]:
+    """Put the libraries in the image's linker cache, where programs such as Triton look for them."""
+    if hook := host.program("nvidia-cdi-hook"):
+        return [[hook, "update-ldcache", *(f"--folder={folder}" for folder in _LIBRARY_FOLDERS)]]
+    # Ubuntu's ldconfig is a script around the real one.
+    if (ldconfig := host.program("ldconfig.real") or host.program("ldconfig")) and host.find("/bin/sh"):
+        # The runtime starts the hook in the container's root. One that is read-only keeps its old cache.
+        refresh = shlex.join([ldconfig, "-X", "-r", ".", *_LIBRARY_FOLDERS])
+        return [["/bin/sh", "-c", f'[ "$(pwd)" = / ] || {refresh} || true']]
+    return []

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import pynvml
@@ -10,6 +9,7 @@ import pynvml
 from runrig.devices.cdi import Edits
 from runrig.devices.nvidia import containers
 from runrig.devices.nvidia.calls import optional
+from runrig.devices.nvidia.host_files import HostFiles
 from runrig.devices.nvidia.mig import MigCard
 from runrig.devices.nvidia.processes import only_draws
 from runrig.model.errors import Unavailable
@@ -30,14 +30,15 @@ _NEEDS_ROOT = "making MIG partitions needs root; use `sudo runrig up --system`, 
 class Nvidia:
     """`nvml` is the `pynvml` module, or a simulation of it."""
 
-    def __init__(self, nvml: Any, simulated: bool = False, root: Path = Path("/")) -> None:
-        self._nvml, self._simulated, self._root = nvml, simulated, root
+    def __init__(self, nvml: Any, simulated: bool = False, files: HostFiles | None = None) -> None:
+        self._nvml, self._simulated, self._files = nvml, simulated, files or HostFiles()
         self._ready = False
         self._last: dict[int, Card] = {}
 
     def inventory(self) -> Inventory:
         try:
             if not self._ready:
+                self._files.load("libnvidia-ml.so.1")
                 self._nvml.nvmlInit()
                 self._ready = True
             count, driver = self._nvml.nvmlDeviceGetCount(), self._nvml.nvmlSystemGetDriverVersion()
@@ -67,7 +68,7 @@ class Nvidia:
 
     def container_edits(self, devices: Sequence[tuple[Card, Partition | None]]) -> Edits:
         return (
-            containers.simulated_edits(devices) if self._simulated else containers.edits(devices, self._root)
+            containers.simulated_edits(devices) if self._simulated else containers.edits(devices, self._files)
         )
 
     @contextmanager
@@ -83,7 +84,7 @@ class Nvidia:
         on_bus = sum(
             (device / "vendor").read_text().strip() == "0x10de"
             and (device / "class").read_text()[2:4] == "03"
-            for device in self._root.glob("sys/bus/pci/devices/*")
+            for device in self._files.root.glob("sys/bus/pci/devices/*")
         )
         if not on_bus and error.value == pynvml.NVML_ERROR_LIBRARY_NOT_FOUND:
             return f"no NVIDIA card is on the PCI bus, and {cause}"
@@ -107,7 +108,11 @@ class Nvidia:
         exact = optional(nvml.nvmlDeviceGetMemoryInfo, handle, pynvml.nvmlMemory_v2)
         memory = optional(nvml.nvmlDeviceGetMemoryInfo, handle) if exact is None else exact
         pci, mode = optional(nvml.nvmlDeviceGetPciInfo, handle), optional(nvml.nvmlDeviceGetMigMode, handle)
+        cuda = optional(nvml.nvmlSystemGetCudaDriverVersion)
+        capability = optional(nvml.nvmlDeviceGetCudaComputeCapability, handle)
         card = card.but(
+            runtime=cuda and f"{cuda // 1000}.{cuda % 1000 // 10}",
+            capability=capability and "{}.{}".format(*capability),
             memory_mib=None if memory is None else memory.total // MIB,
             pci_address=None if pci is None else pci.busId,
             minor=optional(nvml.nvmlDeviceGetMinorNumber, handle),

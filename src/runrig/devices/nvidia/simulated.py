@@ -13,10 +13,11 @@ from typing import Any, NamedTuple
 
 import pynvml
 
+from runrig.devices.nvidia import catalog
 from runrig.model.hardware import Card, CardProcess, Profile
 from runrig.model.quantities import MIB
 
-DRIVER_VERSION = "580.105.08"
+DRIVER_VERSION, CUDA_VERSION = "580.105.08", "13.0"
 _FAULTS = {"lost": pynvml.NVML_ERROR_GPU_IS_LOST, "reset-required": pynvml.NVML_ERROR_RESET_REQUIRED}
 _SLOTS = 16
 _FIRST_PROFILE_ID = 100  # As on real cards, a profile's ID is not its number in NVML's list.
@@ -67,7 +68,7 @@ class SimulatedNvml:
                 }
                 for card in self.cards
             }
-            self._state.parent.mkdir(exist_ok=True)
+            self._state.parent.mkdir(parents=True, exist_ok=True)
             draft = self._state.with_suffix(".draft")
             draft.write_text(json.dumps(made))
             draft.replace(self._state)
@@ -85,6 +86,16 @@ class SimulatedNvml:
 
     def nvmlSystemGetDriverVersion(self) -> str:
         return next((card.card.driver for card in self.cards if card.card.driver), DRIVER_VERSION)
+
+    def nvmlSystemGetCudaDriverVersion(self) -> int:
+        runtime = next((card.card.runtime for card in self.cards if card.card.runtime), CUDA_VERSION)
+        major, minor = map(int, runtime.split("."))
+        return 1000 * major + 10 * minor
+
+    def nvmlDeviceGetCudaComputeCapability(self, handle: _Handle) -> tuple[int, ...]:
+        if not (capability := catalog.capability_of(self._card(handle).card.model)):
+            raise _error("NOT_SUPPORTED")
+        return tuple(map(int, capability.split(".")))
 
     def nvmlSystemGetProcessName(self, pid: int) -> str:
         for process in (process for card in self.cards for process in card.processes):

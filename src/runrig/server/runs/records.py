@@ -1,11 +1,13 @@
 """The history of runs. A run stays here after its cluster has forgotten it."""
 
+from datetime import UTC, datetime
+
 from sqlalchemy import Boolean, Column, Connection, DateTime, Index, String, Table, Text, select
 
 from runrig.clusters.interface import Changes
 from runrig.model.base import Page
 from runrig.model.runs import Run
-from runrig.model.workloads import Workload
+from runrig.model.workloads import Phase, Workload
 from runrig.server.database import metadata
 from runrig.server.records import Paging, upsert
 
@@ -24,7 +26,22 @@ _table = Table(
 )
 
 
+def unfinished(connection: Connection, cluster: str) -> list[Workload]:
+    documents = connection.scalars(select(_table.c.document).filter_by(cluster=cluster, ended=False))
+    return list(map(Workload.model_validate_json, documents))
+
+
 def record(connection: Connection, cluster: str, changes: Changes) -> None:
+    """A run that leaves its cluster unfinished ends here, so that nobody waits for it for ever."""
+    present = [each for each in changes.changed if isinstance(each, Workload)]
+    gone = [each for each in changes.deleted if isinstance(each, Workload) and not each.state.phase.ended]
+    if changes.complete:
+        names = {workload.name for workload in present}
+        gone = [workload for workload in unfinished(connection, cluster) if workload.name not in names]
+    reason = f"its Workload was deleted from cluster {cluster}, or that cluster was removed"
+    present += [
+        each.with_status(phase=Phase.STOPPED, reason=reason, ended_at=datetime.now(UTC)) for each in gone
+    ]
     rows = [
         {
             "name": workload.name,
@@ -36,8 +53,7 @@ def record(connection: Connection, cluster: str, changes: Changes) -> None:
             # A shell's variables often hold secrets, and history has no need of them.
             "document": workload.model_dump_json(exclude={"spec": {"origin": {"environment"}}}),
         }
-        for workload in changes.changed
-        if isinstance(workload, Workload)
+        for workload in present
     ]
     upsert(connection, _table, rows)
 

@@ -1,4 +1,4 @@
-"""From a caller's request to a workload with a name that no run has ever had."""
+"""From a caller's request to a workload with a name that no run has ever had, and on to a cluster."""
 
 import secrets
 import uuid
@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from runrig.model.base import slug
-from runrig.model.errors import Conflict
-from runrig.model.runs import NewRun
+from runrig.model.errors import Conflict, Invalid, RunrigError, Unavailable
+from runrig.model.runs import NewRun, Run
 from runrig.model.workloads import Origin, Workload, WorkloadSpec
 from runrig.server.accounts.callers import Caller
 from runrig.server.runs import records
@@ -48,6 +48,27 @@ async def new_workload(services: Services, caller: Caller, new: NewRun) -> Async
                 f"a run named {name} exists already, and a server's users share one set of names: "
                 "choose another, or leave out --name"
             )
+
+
+async def submit(services: Services, workload: Workload, cluster: str | None, dry_run: bool) -> Run:
+    """With no cluster named, the first that could ever run it gets it."""
+    names = [cluster] if cluster else services.clusters.names
+    refusals: list[RunrigError] = []
+    for name in names:
+        try:
+            follower = services.clusters.follower(name)
+            # Only a dry run is sure to have made nothing if it fails, and so may be tried elsewhere.
+            preview = await follower.cluster.dry_run(workload) if dry_run or len(names) > 1 else workload
+        except (Invalid, Conflict, Unavailable) as refusal:
+            refusals.append(refusal)
+        else:
+            return Run.of(preview if dry_run else await follower.apply(workload), name)
+    if len(refusals) == 1:
+        raise refusals[0]
+    causes = "; ".join(
+        f"on {name}, {refusal}" for name, refusal in list(zip(names, refusals, strict=True))[:3]
+    )
+    raise type(max(refusals, key=lambda refusal: refusal.status))(f"no cluster can run this: {causes}")
 
 
 def _workload(name: str, caller: Caller, new: NewRun) -> Workload:

@@ -1,4 +1,4 @@
-"""One node of the local cluster: its cards as the scheduler sees them, and which partitions are ours."""
+"""One node: its cards as the scheduler sees them, and which partitions are ours."""
 
 import asyncio
 import json
@@ -15,7 +15,7 @@ from runrig.model.workloads import Grant
 log = logging.getLogger(__name__)
 
 
-class LocalNode:
+class ManagedNode:
     """Its methods block on the hardware. Call them in a thread, holding `lock`.
 
     A partition goes into the ledger file before it is made and leaves after it is destroyed. So one that a
@@ -81,7 +81,7 @@ class LocalNode:
         return card.but(partitions=tuple(marked))
 
     def _record(self, ours: set[tuple[str, int, str]]) -> None:
-        self._ledger.parent.mkdir(exist_ok=True)
+        self._ledger.parent.mkdir(parents=True, exist_ok=True)
         draft = self._ledger.with_suffix(".draft")
         draft.write_text(json.dumps(sorted(ours)))
         draft.replace(self._ledger)

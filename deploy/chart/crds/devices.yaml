@@ -1,0 +1,213 @@
+# Generated from the model by `make crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: devices.runrig.dev}
+spec:
+  group: runrig.dev
+  names:
+    categories: [runrig]
+    kind: Devices
+    plural: devices
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - {jsonPath: .status.cards, name: Cards, priority: 0, type: string}
+    - {jsonPath: .status.servedBy, name: Served by, priority: 0, type: string}
+    - {jsonPath: ".status.conditions[?(@.type=='Ready')].message", name: Why, priority: 0, type: string}
+    - {jsonPath: .metadata.creationTimestamp, name: Age, type: date}
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: What a node's agent finds. `problem` says why the node offers no cards, and the cure.
+        properties:
+          spec:
+            description: What a node's agent finds. `problem` says why the node offers no cards, and the cure.
+            properties:
+              cards:
+                items:
+                  properties:
+                    capability: {type: string}
+                    driver: {type: string}
+                    healthy: {type: boolean}
+                    id: {type: string}
+                    index: {type: integer}
+                    memoryMiB: {type: integer}
+                    mig: {type: boolean}
+                    minor: {type: integer}
+                    model: {type: string}
+                    note: {type: string}
+                    partitions:
+                      items:
+                        description: A partition that exists. It has no `id` while it lacks the compute half that would make it usable.
+                        properties:
+                          computeInstance: {type: integer}
+                          id: {type: string}
+                          instance: {type: integer}
+                          managed: {type: boolean}
+                          memoryMiB: {type: integer}
+                          profile: {type: string}
+                          size: {type: integer}
+                          start: {type: integer}
+                        type: object
+                      type: array
+                    pciAddress: {type: string}
+                    processes:
+                      items:
+                        description: A process that holds memory on a card. With no pid, it is memory that no listed process explains.
+                        properties:
+                          display: {type: boolean}
+                          memoryMiB: {type: integer}
+                          name: {type: string}
+                          partition: {type: string}
+                          pid: {type: integer}
+                          user: {type: string}
+                        type: object
+                      type: array
+                    profiles:
+                      items:
+                        description: A size of hardware partition. One covers `size` memory slots from one of `starts`.
+                        properties:
+                          limit: {type: integer}
+                          memoryMiB: {type: integer}
+                          name: {type: string}
+                          size: {type: integer}
+                          starts:
+                            items: {type: integer}
+                            type: array
+                        required: [name, memoryMiB, size, starts, limit]
+                        type: object
+                      type: array
+                    runtime: {type: string}
+                    simulated: {type: boolean}
+                    vendor: {type: string}
+                    wholeOnly: {type: boolean}
+                    withheld: {type: string}
+                  required: [vendor, index]
+                  type: object
+                type: array
+              holdings:
+                items:
+                  description: What the kubelet has granted to one pod of one card.
+                  properties:
+                    card: {type: string}
+                    namespace: {type: string}
+                    partition: {type: string}
+                    pod: {type: string}
+                    start: {type: integer}
+                    whole: {type: boolean}
+                  required: [namespace, pod, card]
+                  type: object
+                type: array
+              labels:
+                additionalProperties: {type: string}
+                type: object
+              note: {type: string}
+              problem: {type: string}
+              simulated: {type: boolean}
+            type: object
+          status:
+            description: '`node` is the node as the scheduler sees it, with what plain pods hold taken off.'
+            properties:
+              cards: {type: string}
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime: {type: string}
+                    message: {type: string}
+                    reason: {type: string}
+                    status:
+                      enum: ['True', 'False']
+                      type: string
+                    type: {type: string}
+                  required: [type, status, reason]
+                  type: object
+                type: array
+              node:
+                description: '`outside_*` is what other pods have booked. `withheld` says why the node takes no new work.'
+                properties:
+                  arch: {type: string}
+                  cards:
+                    items:
+                      properties:
+                        capability: {type: string}
+                        driver: {type: string}
+                        healthy: {type: boolean}
+                        id: {type: string}
+                        index: {type: integer}
+                        memoryMiB: {type: integer}
+                        mig: {type: boolean}
+                        minor: {type: integer}
+                        model: {type: string}
+                        note: {type: string}
+                        partitions:
+                          items:
+                            description: A partition that exists. It has no `id` while it lacks the compute half that would make it usable.
+                            properties:
+                              computeInstance: {type: integer}
+                              id: {type: string}
+                              instance: {type: integer}
+                              managed: {type: boolean}
+                              memoryMiB: {type: integer}
+                              profile: {type: string}
+                              size: {type: integer}
+                              start: {type: integer}
+                            type: object
+                          type: array
+                        pciAddress: {type: string}
+                        processes:
+                          items:
+                            description: A process that holds memory on a card. With no pid, it is memory that no listed process explains.
+                            properties:
+                              display: {type: boolean}
+                              memoryMiB: {type: integer}
+                              name: {type: string}
+                              partition: {type: string}
+                              pid: {type: integer}
+                              user: {type: string}
+                            type: object
+                          type: array
+                        profiles:
+                          items:
+                            description: A size of hardware partition. One covers `size` memory slots from one of `starts`.
+                            properties:
+                              limit: {type: integer}
+                              memoryMiB: {type: integer}
+                              name: {type: string}
+                              size: {type: integer}
+                              starts:
+                                items: {type: integer}
+                                type: array
+                            required: [name, memoryMiB, size, starts, limit]
+                            type: object
+                          type: array
+                        runtime: {type: string}
+                        simulated: {type: boolean}
+                        vendor: {type: string}
+                        wholeOnly: {type: boolean}
+                        withheld: {type: string}
+                      required: [vendor, index]
+                      type: object
+                    type: array
+                  cluster: {type: string}
+                  cpu: {type: integer}
+                  memory: {maxLength: 32, pattern: '^[0-9]+(\.[0-9]+)? ?[KkMmGgTtPp]i?[Bb]?$', type: string}
+                  name: {type: string}
+                  note: {type: string}
+                  os: {type: string}
+                  outsideMemoryMiB: {type: integer}
+                  outsideMilliCpu: {type: integer}
+                  revision: {type: integer}
+                  simulated: {type: boolean}
+                  withheld: {type: string}
+                required: [name, cpu, memory]
+                type: object
+              servedBy:
+                enum: [agent, other, none]
+                type: string
+            required: [node, cards, servedBy]
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

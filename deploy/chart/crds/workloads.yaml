@@ -1,0 +1,156 @@
+# Generated from the model by `make crds`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: workloads.runrig.dev}
+spec:
+  group: runrig.dev
+  names:
+    categories: [runrig]
+    kind: Workload
+    plural: workloads
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - {jsonPath: .status.phase, name: Phase, priority: 0, type: string}
+    - {jsonPath: .status.size, name: Size, priority: 0, type: string}
+    - {jsonPath: .status.node, name: Node, priority: 0, type: string}
+    - {jsonPath: .status.pod, name: Pod, priority: 1, type: string}
+    - {jsonPath: .status.reason, name: Reason, priority: 0, type: string}
+    - {jsonPath: .metadata.creationTimestamp, name: Age, type: date}
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A command to run, with the options of `runrig run`. Set `stoppedBy` to stop it and keep its log.
+        properties:
+          spec:
+            description: A command to run, with the options of `runrig run`. Set `stoppedBy` to stop it and keep its log.
+            properties:
+              command:
+                items: {maxLength: 131071, type: string}
+                minItems: 1
+                type: array
+              compute: {maximum: 100, minimum: 1, type: integer}
+              cpus: {maximum: 100000, minimum: 1, type: integer}
+              env:
+                additionalProperties: {type: string}
+                maxProperties: 1000
+                type: object
+                x-kubernetes-validations:
+                - {message: 'a name has letters, digits and _ alone', rule: "self.all(name, name.matches('^[A-Za-z_][A-Za-z0-9_]*$'))"}
+              gpus: {maximum: 100000, minimum: 1, type: integer}
+              image: {pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}$', type: string}
+              partition: {maxLength: 64, type: string}
+              shares: {maximum: 100000, minimum: 1, type: integer}
+              slice: {maximum: 100, minimum: 1, type: integer}
+              stoppedBy: {maxLength: 64, type: string}
+              time: {maxLength: 32, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', type: string}
+              type: {maxLength: 64, type: string}
+              user: {maxLength: 64, type: string}
+            required: [command]
+            type: object
+            x-kubernetes-validations:
+            - {message: 'give at most one of gpus, shares, slice, partition, cpus', rule: '(has(self.gpus) ? 1 : 0) + (has(self.shares) ? 1 : 0) + (has(self.slice) ? 1 : 0) + (has(self.partition) ? 1 : 0) + (has(self.cpus) ? 1 : 0) <= 1'}
+            - {message: "compute is a slice's share of compute: give slice too", rule: '!has(self.compute) || has(self.slice)'}
+            - {message: 'the command is empty: name a program', rule: "self.command[0] != ''"}
+            - {message: a stop cannot be taken back, rule: '!has(oldSelf.stoppedBy) || has(self.stoppedBy)'}
+            - {message: 'command cannot change: make a new Workload', rule: has(self.command) == has(oldSelf.command) && (!has(self.command) || self.command == oldSelf.command)}
+            - {message: 'type cannot change: make a new Workload', rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)}
+            - {message: 'gpus cannot change: make a new Workload', rule: has(self.gpus) == has(oldSelf.gpus) && (!has(self.gpus) || self.gpus == oldSelf.gpus)}
+            - {message: 'shares cannot change: make a new Workload', rule: has(self.shares) == has(oldSelf.shares) && (!has(self.shares) || self.shares == oldSelf.shares)}
+            - {message: 'slice cannot change: make a new Workload', rule: has(self.slice) == has(oldSelf.slice) && (!has(self.slice) || self.slice == oldSelf.slice)}
+            - {message: 'compute cannot change: make a new Workload', rule: has(self.compute) == has(oldSelf.compute) && (!has(self.compute) || self.compute == oldSelf.compute)}
+            - {message: 'partition cannot change: make a new Workload', rule: has(self.partition) == has(oldSelf.partition) && (!has(self.partition) || self.partition == oldSelf.partition)}
+            - {message: 'cpus cannot change: make a new Workload', rule: has(self.cpus) == has(oldSelf.cpus) && (!has(self.cpus) || self.cpus == oldSelf.cpus)}
+            - {message: 'image cannot change: make a new Workload', rule: has(self.image) == has(oldSelf.image) && (!has(self.image) || self.image == oldSelf.image)}
+            - {message: 'time cannot change: make a new Workload', rule: has(self.time) == has(oldSelf.time) && (!has(self.time) || self.time == oldSelf.time)}
+            - {message: 'env cannot change: make a new Workload', rule: has(self.env) == has(oldSelf.env) && (!has(self.env) || self.env == oldSelf.env)}
+            - {message: 'user cannot change: make a new Workload', rule: has(self.user) == has(oldSelf.user) && (!has(self.user) || self.user == oldSelf.user)}
+          status:
+            description: It has no `demand` until the request is admitted. `size`, `node` and `pod` are kubectl's columns.
+            properties:
+              attempts:
+                items:
+                  properties:
+                    endedAt: {type: string}
+                    exitCode: {type: integer}
+                    members:
+                      items:
+                        description: An attempt's place on one node.
+                        properties:
+                          grants:
+                            items:
+                              description: A part of one card. `amount` is in the ask's own terms.
+                              properties:
+                                amount: {type: integer}
+                                card: {type: string}
+                                index: {type: integer}
+                                memoryMiB: {type: integer}
+                                partition: {type: string}
+                                start: {type: integer}
+                              required: [card, index]
+                              type: object
+                            type: array
+                          node: {type: string}
+                          simulated: {type: boolean}
+                        required: [node]
+                        type: object
+                      type: array
+                    number: {type: integer}
+                    placedAt: {type: string}
+                    startedAt: {type: string}
+                  required: [number, members, placedAt]
+                  type: object
+                type: array
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime: {type: string}
+                    message: {type: string}
+                    reason: {type: string}
+                    status:
+                      enum: ['True', 'False']
+                      type: string
+                    type: {type: string}
+                  required: [type, status, reason]
+                  type: object
+                type: array
+              demand:
+                description: An ask sized by its type. It is fixed when a workload is accepted, and outlives the type.
+                properties:
+                  arch: {type: string}
+                  ask:
+                    description: "`amount` counts cards, shares, percent of a card's memory, partitions or cores, by the mode."
+                    properties:
+                      amount: {type: integer}
+                      compute: {type: integer}
+                      mode:
+                        enum: [exclusive, shared, sliced, partitioned, cpu]
+                        type: string
+                      profile: {type: string}
+                    required: [mode]
+                    type: object
+                  flavor: {type: string}
+                  memory: {maxLength: 32, pattern: '^[0-9]+(\.[0-9]+)? ?[KkMmGgTtPp]i?[Bb]?$', type: string}
+                  milliCpu: {type: integer}
+                  os: {type: string}
+                  reservedMilliCpu: {type: integer}
+                  type: {type: string}
+                required: [type, flavor, os, arch, ask, milliCpu, reservedMilliCpu, memory]
+                type: object
+              endedAt: {type: string}
+              node: {type: string}
+              phase:
+                enum: [Queued, Starting, Running, Succeeded, Failed, Stopped]
+                type: string
+              pod: {type: string}
+              reason: {type: string}
+              size: {type: string}
+            type: object
+        required: [spec]
+        type: object
+        x-kubernetes-validations:
+        - {message: 'a name has up to 63 lowercase letters, digits and inner hyphens, and starts with a letter', rule: "self.metadata.name.matches('^[a-z]([a-z0-9-]{0,61}[a-z0-9])?$')"}
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,42 @@
+{{- define "runrig.image" -}}
+{{ required "image.repository is not set: build deploy/Containerfile, push it, and add --set image.repository=REGISTRY/runrig" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{- end }}
+
+{{- define "runrig.labels" -}}
+app.kubernetes.io/name: runrig
+app.kubernetes.io/component: {{ . }}
+{{- end }}
+
+{{/* What each of our containers starts with. */}}
+{{- define "runrig.container" -}}
+image: {{ include "runrig.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+command: [runrig]
+env:
+  - {name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+  - {name: NODE, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+{{- end }}
+
+{{/* The pod of the operator, or of its last task. It takes the chart and more arguments. */}}
+{{- define "runrig.operatorPod" -}}
+{{- $chart := first . -}}
+serviceAccountName: {{ $chart.Release.Name }}-operator
+priorityClassName: {{ $chart.Values.operator.priorityClassName | quote }}
+nodeSelector: {{ merge (dict "kubernetes.io/os" "linux") $chart.Values.operator.nodeSelector | toJson }}
+tolerations: {{ toJson $chart.Values.operator.tolerations }}
+securityContext: {runAsUser: 65534, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
+containers:
+  - name: operator
+    {{- include "runrig.container" $chart | nindent 4 }}
+    args:
+      - operator
+      - --name={{ $chart.Release.Name }}
+      - --namespace={{ $chart.Release.Namespace }}
+      - --pod=$(POD)
+      - --image={{ include "runrig.image" $chart }}
+      {{- range rest . }}
+      - {{ . }}
+      {{- end }}
+    resources: {{ toJson $chart.Values.operator.resources }}
+    securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+{{- end }}

@@ -1,0 +1,80 @@
+{{- $config := .Values.devicePlugin.config }}
+{{- $configMap := $config.name | default (printf "%s-device-plugin" .Release.Name) }}
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: {{ .Release.Name }}-agent
+  labels: {{- include "runrig.labels" "agent" | nindent 4 }}
+spec:
+  selector:
+    matchLabels: {{- include "runrig.labels" "agent" | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "runrig.labels" "agent" | nindent 8 }}
+    spec:
+      serviceAccountName: {{ .Release.Name }}-agent
+      priorityClassName: {{ .Values.agent.priorityClassName | quote }}
+      # The operator sets this label, as the Policy says.
+      nodeSelector: {runrig.dev/deploy.agent: "true"}
+      # Whatever keeps work off a node, its cards must still be known.
+      tolerations: {{ append .Values.tolerations (dict "operator" "Exists" "effect" "NoSchedule") | toJson }}
+      containers:
+        - name: agent
+          {{- include "runrig.container" . | nindent 10 }}
+          args:
+            - agent
+            - --node=$(NODE)
+            - --namespace={{ .Release.Namespace }}
+            - --pod=$(POD)
+            - --host-root=/host
+            - --device-plugins=/runrig/device-plugins
+            - --pod-resources=/runrig/pod-resources
+            - --cdi=/runrig/cdi
+            - --state=/runrig/state
+            - --configs=/runrig/configs
+            - {{ printf "--driver-root=%s" .Values.paths.driverRoot | quote }}
+            - {{ printf "--containerd-config=%s" .Values.paths.containerdConfig | quote }}
+            {{- with $config.default }}
+            - {{ printf "--default-config=%s" . | quote }}
+            {{- end }}
+            {{- if .Values.simulation.fleet }}
+            - --fleet=/runrig/simulation/fleet.yaml
+            {{- end }}
+          resources: {{ toJson .Values.agent.resources }}
+          # It opens every card, and makes MIG partitions.
+          securityContext: {privileged: true, runAsUser: 0, readOnlyRootFilesystem: true}
+          volumeMounts:
+            - {name: host, mountPath: /host, readOnly: true, mountPropagation: HostToContainer}
+            - {name: dev, mountPath: /dev}
+            - {name: device-plugins, mountPath: /runrig/device-plugins}
+            - {name: pod-resources, mountPath: /runrig/pod-resources, readOnly: true}
+            - {name: cdi, mountPath: /runrig/cdi}
+            - {name: state, mountPath: /runrig/state}
+            - {name: configs, mountPath: /runrig/configs, readOnly: true}
+            - {name: simulation, mountPath: /runrig/simulation, readOnly: true}
+          terminationMessagePath: /runrig-termination-log
+      volumes:
+        - {name: host, hostPath: {path: /}}
+        - {name: dev, hostPath: {path: /dev}}
+        - {name: device-plugins, hostPath: {path: {{ quote .Values.paths.devicePlugins }}, type: Directory}}
+        - {name: pod-resources, hostPath: {path: {{ quote .Values.paths.podResources }}, type: Directory}}
+        - {name: cdi, hostPath: {path: {{ quote .Values.paths.cdi }}, type: DirectoryOrCreate}}
+        - {name: state, hostPath: {path: {{ quote .Values.paths.state }}, type: DirectoryOrCreate}}
+        - {name: configs, configMap: {name: {{ $configMap }}, optional: true}}
+        - {name: simulation, configMap: {name: {{ .Release.Name }}-simulation, optional: true}}
+{{- if and $config.data (not $config.name) }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $configMap }}
+data: {{ toJson $config.data }}
+{{- end }}
+{{- if .Values.simulation.fleet }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ .Release.Name }}-simulation
+data: {{ merge (dict "fleet.yaml" .Values.simulation.fleet) .Values.simulation.captures | toJson }}
+{{- end }}

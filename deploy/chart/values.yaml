@@ -1,0 +1,57 @@
+image:
+  # Build it from deploy/Containerfile and push it to a registry of yours.
+  repository: ""
+  tag: ""  # The chart's appVersion by default.
+  pullPolicy: IfNotPresent
+  pullSecrets: []  # Names of Secrets.
+
+# The nodes that runrig uses, and the taints that the agent, holders and workloads tolerate.
+nodeSelector: {}
+tolerations:
+  - {key: nvidia.com/gpu, operator: Exists}
+
+# The image of a workload that names none.
+defaultImage: python:3.12-slim
+# How long a node may be silent before the work on it is given up.
+nodeLostAfter: 5m
+
+agent:
+  enabled: true
+  # all: every node, but those labelled runrig.dev/agent=false.
+  # labelled: only those labelled runrig.dev/agent=true. Use this beside the GPU Operator.
+  nodes: all
+  priorityClassName: system-node-critical
+  resources:
+    requests: {cpu: 10m, memory: 100Mi}
+
+operator:
+  replicas: 1
+  nodeSelector: {}
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists}
+    - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+  priorityClassName: system-cluster-critical
+  resources:
+    requests: {cpu: 50m, memory: 150Mi}
+
+# Folders and files on the nodes.
+paths:
+  devicePlugins: /var/lib/kubelet/device-plugins
+  podResources: /var/lib/kubelet/pod-resources
+  cdi: /var/run/cdi
+  containerdConfig: /etc/containerd/config.toml
+  driverRoot: /  # /run/nvidia/driver where the GPU Operator runs the driver.
+  state: /var/lib/runrig-agent
+
+# Time-slicing, in the format of NVIDIA's device plugin. A node's label nvidia.com/device-plugin.config
+# chooses a key.
+devicePlugin:
+  config:
+    name: ""  # A ConfigMap of yours in this namespace; or else
+    data: {}  # its keys and files, here.
+    default: ""  # The key for nodes with no label.
+
+# Simulated cards, for trying runrig on a cluster that has none. Nodes are matched by name.
+simulation:
+  fleet: ""  # A fleet file: --set-file simulation.fleet=examples/fleet.yaml
+  captures: {}  # The captures that it names, by file name.

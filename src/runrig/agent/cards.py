@@ -1,0 +1,90 @@
+"""The node's cards as the agent keeps them: surveyed, partitioned for the kubelet's grants, and in CDI."""
+
+import asyncio
+from pathlib import Path
+
+from runrig.agent.grants import Granted, Grants
+from runrig.devices import cdi
+from runrig.host.nodes import ManagedNode
+from runrig.model import ledger
+from runrig.model.custom_resources import Holding
+from runrig.model.errors import Unavailable
+from runrig.model.hardware import Card, Node, Partition
+from runrig.model.workloads import Grant
+
+
+class Cards:
+    """`found` is the last survey, so that a driver that hangs delays only the making of partitions."""
+
+    def __init__(self, node: ManagedNode, grants: Grants, cdi_folder: Path) -> None:
+        self.found: Node | None = None
+        self.problem: str | None = None
+        self._node, self._grants = node, grants
+        self._spec = cdi_folder / "runrig-agent.json"
+        self._edits: dict[tuple[str, int | None, str | None], cdi.Edits] = {}
+
+    @property
+    def all(self) -> tuple[Card, ...]:
+        return self.found.cards if self.found else ()
+
+    def card_of(self, grant: Granted) -> Card | None:
+        return next((card for card in self.all if card.id == grant.card), None)
+
+    def holding(self, grant: Granted) -> Holding:
+        start = int(grant.mark.removeprefix("slot")) if grant.mark.startswith("slot") else None
+        card, partition = self.card_of(grant), None
+        for each in card.partitions if card and not grant.whole else ():
+            if each.start == start if start is not None else ledger.partition_mark(each) == grant.mark:
+                partition = each.id
+        place = {"namespace": grant.namespace, "pod": grant.pod, "card": grant.card}
+        return Holding(**place, whole=grant.whole, start=start, partition=partition)
+
+    async def survey(self) -> None:
+        async with self._node.lock:
+            await self._survey()
+
+    async def partition_for(self, wanted: Granted) -> str:
+        """Make the partition behind a device that the kubelet is granting, if it is not one made by hand."""
+        async with self._node.lock:
+            await self._survey()  # What ended pods left may be in the way.
+            card, holding = self.card_of(wanted), self.holding(wanted)
+            if card and holding.start is not None:
+                [profile] = [
+                    each.name
+                    for each in card.profiles
+                    if ledger.part_resource(card.index, each.name) == wanted.resource
+                ]
+                if holding.partition:
+                    raise Unavailable(f"another partition is in that place on card {card.index}")
+                grant = Grant(card=wanted.card, index=card.index, start=holding.start)
+                await asyncio.to_thread(self._node.provide, grant, profile)
+            self._grants.promise(wanted.resource, [wanted.device])
+            await self._survey()
+        if self.problem or not (partition := self.holding(wanted).partition):
+            raise Unavailable(self.problem or "that partition is gone")
+        return partition
+
+    async def _survey(self) -> None:
+        if not self._grants.known:  # Every partition would look unused.
+            return
+        in_use = {self.holding(grant) for grant in self._grants if not self._grants.by_holder(grant)}
+        grants = [Grant(card=h.card, index=0, start=h.start, partition=h.partition) for h in in_use]
+        found = await asyncio.to_thread(self._node.survey, grants)
+        try:
+            await asyncio.to_thread(self._publish, found)
+            self.problem = None
+        except (Unavailable, OSError) as error:
+            self.problem = f"cannot describe the cards to the container runtime: {error}"
+        self.found = found
+
+    def _publish(self, found: Node) -> None:
+        devices: dict[tuple[str, int | None, str | None], tuple[Card, Partition | None]] = {}
+        for card in (card for card in found.cards if card.driver):
+            for partition in card.partitions if card.mig else [None]:
+                if name := (partition or card).id:
+                    devices[name, card.minor, card.driver] = card, partition
+        if devices.keys() != self._edits.keys() or (devices and not self._spec.exists()):
+            describe = self._node.driver.container_edits
+            edits = {key: self._edits.get(key) or describe([device]) for key, device in devices.items()}
+            cdi.write(self._spec, {key[0]: each for key, each in edits.items()})
+            self._edits = edits

@@ -1,0 +1,118 @@
+"""What the kubelet has granted on this node. Its pod-resources list is the truth, and none is stored."""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import grpc
+
+from runrig.agent import wire
+from runrig.model import ledger
+from runrig.model.errors import Unavailable
+
+SEPARATOR = "::"
+_PROMISE_SECONDS = 10
+
+
+class Granted(NamedTuple):
+    """A device's ID is its card's, alone or with a mark after `::`."""
+
+    namespace: str
+    pod: str
+    resource: str
+    device: str
+
+    @property
+    def card(self) -> str:
+        return self.device.partition(SEPARATOR)[0]
+
+    @property
+    def mark(self) -> str:
+        return self.device.partition(SEPARATOR)[2]
+
+    @property
+    def whole(self) -> bool:
+        return self.resource.startswith(ledger.WHOLE)
+
+
+class Grants:
+    """`own` is the agent's pod. Only a pod in its namespace counts as a holder."""
+
+    def __init__(self, socket: Path, own: tuple[str, str]) -> None:
+        self.listed: list[Granted] = []
+        self.known = False
+        self._socket, self._own = socket, own
+        self._lock = asyncio.Lock()
+        self._promised: dict[tuple[str, str], float] = {}
+        self._bare: dict[tuple[str, str, str], int] = {}
+        self._readings = 0
+
+    def __iter__(self) -> Iterator[Granted]:
+        """With those that the agent has just allowed, which the kubelet lists a moment later."""
+        yield from self.listed
+        yield from (Granted("", "", resource, device) for resource, device in self._promised)
+
+    @property
+    def settling(self) -> bool:
+        return bool(self._promised)
+
+    def promise(self, resource: str, devices: list[str]) -> None:
+        self._promised |= {(resource, device): time.monotonic() for device in devices}
+
+    def held(self) -> set[str]:
+        return {grant.card for grant in self.listed if self.by_holder(grant)}
+
+    def by_holder(self, grant: Granted) -> bool:
+        ours = grant.namespace == self._own[0] and grant.pod.startswith(ledger.HOLDER_PREFIX)
+        return ours and grant.resource == ledger.WHOLE
+
+    def newcomers(self) -> list[str]:
+        """The names of the newest containers with no devices. The one being admitted is among them."""
+        newest = max(self._bare.values(), default=0)
+        return [key[2] for key, reading in self._bare.items() if reading == newest and reading]
+
+    async def read(self, admitting: bool = False) -> None:
+        """The kubelet admits one pod at a time, so while it admits one, all earlier grants are listed."""
+        async with self._lock:
+            began = time.monotonic()
+            pods = await self._list()
+            # A kubelet that has just restarted lists no pods, though they run.
+            if not any((pod.namespace, pod.name) == self._own for pod in pods):
+                raise Unavailable("the kubelet has not listed this node's pods yet")
+            containers = [(pod, container) for pod in pods for container in pod.containers]
+            had_devices = {(grant.namespace, grant.pod) for grant in self.listed}
+            self.listed = [
+                Granted(pod.namespace, pod.name, held.resource, device)
+                for pod, container in containers
+                for held in container.devices
+                if held.resource.startswith(ledger.WHOLE)
+                or ledger.card_of_resource(held.resource) is not None
+                for device in held.ids
+            ]
+            # Older kubelets go on listing a pod that has ended, without its devices.
+            bare = [(pod.namespace, pod.name, each.name) for pod, each in containers if not each.devices]
+            self._bare = {k: self._bare.get(k, 0 if k[:2] in had_devices else self._readings) for k in bare}
+            shown = {(grant.resource, grant.device) for grant in self.listed}
+            expiry = began - (0 if admitting else _PROMISE_SECONDS)
+            self._promised = {
+                k: when for k, when in self._promised.items() if k not in shown and when > expiry
+            }
+            self._readings += 1
+            self.known = True
+
+    async def _list(self) -> list[Any]:
+        tries = 5
+        while True:
+            try:
+                reply = await wire.call(self._socket, wire.LIST_PODS, b"", 5)
+                return list(wire.decode("Pods", reply).pods)
+            except grpc.aio.AioRpcError as error:
+                # The kubelet limits the rate of these calls.
+                if error.code() != grpc.StatusCode.RESOURCE_EXHAUSTED or not (tries := tries - 1):
+                    raise Unavailable(
+                        f"the kubelet does not answer at {self._socket} ({error.code().name}): "
+                        "check the chart's paths.podResources"
+                    ) from None
+            await asyncio.sleep(0.05)

@@ -1,0 +1,69 @@
+"""`runrig agent` and `runrig operator`, which run in the chart's pods."""
+
+import logging
+from pathlib import Path
+
+from runrig.model.errors import needs_extra
+
+
+def _log_progress() -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("runrig").setLevel(logging.INFO)
+
+
+def agent(
+    *,
+    node: str,
+    namespace: str,
+    pod: str,
+    device_plugins: Path,
+    pod_resources: Path,
+    cdi: Path,
+    state: Path,
+    host_root: Path = Path("/"),
+    driver_root: str = "/",
+    containerd_config: str = "/etc/containerd/config.toml",
+    configs: Path | None = None,
+    default_config: str | None = None,
+    fleet: Path | None = None,
+) -> None:
+    """Find a Kubernetes node's cards, and be their device plugin. The chart sets these options."""
+    with needs_extra("kubernetes"):
+        from runrig.agent.daemon import Settings, run_agent
+        from runrig.devices.nvidia.host_files import HostFiles
+        from runrig.kube.waking import until_terminated
+
+    _log_progress()
+    settings = Settings(
+        node=node,
+        pod=(namespace, pod),
+        files=HostFiles(host_root, driver_root),
+        device_plugins=device_plugins,
+        pod_resources=pod_resources,
+        cdi=cdi,
+        state=state,
+        containerd_config=containerd_config,
+        configs=configs,
+        default_config=default_config,
+        fleet=fleet,
+    )
+    until_terminated(run_agent(settings))
+
+
+def operator(*, namespace: str, pod: str, image: str, name: str = "runrig", uninstall: bool = False) -> None:
+    """Run a Kubernetes cluster's controllers. The chart sets these options.
+
+    Parameters
+    ----------
+    uninstall
+        Take runrig's labels off the nodes, and exit.
+    """
+    with needs_extra("kubernetes"):
+        from runrig.kube.waking import until_terminated
+        from runrig.operator import daemon
+        from runrig.operator.view import Settings
+
+    _log_progress()
+    until_terminated(
+        daemon.uninstall() if uninstall else daemon.run_operator(Settings(name, namespace, pod, image))
+    )

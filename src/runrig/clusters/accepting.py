@@ -1,0 +1,53 @@
+"""What every cluster accepts and refuses, given its snapshot."""
+
+from datetime import UTC, datetime
+
+from runrig.lifecycle import steps
+from runrig.model.errors import Conflict
+from runrig.model.instance_types import InstanceType
+from runrig.model.workloads import Workload, WorkloadStatus
+from runrig.scheduling import reasons
+from runrig.scheduling.admission import admit
+from runrig.scheduling.queue import preview
+from runrig.scheduling.snapshot import Snapshot
+
+MAX_WAITING_PER_USER = 20_000
+MAX_TYPES = 1000
+
+
+def name_in_use(noun: str, name: str) -> Conflict:
+    return Conflict(f"a {noun} named {name} exists already: choose another name")
+
+
+def accepted(snapshot: Snapshot, workload: Workload) -> Workload:
+    spec = workload.spec
+    if sum(len(line.runs) for line in snapshot.lines() if line.user == spec.user) >= MAX_WAITING_PER_USER:
+        raise Conflict(f"you have {MAX_WAITING_PER_USER} runs waiting, the limit: let some of them start")
+    demand = admit(snapshot, spec.type, spec.ask)
+    return workload.but(status=WorkloadStatus(demand=demand, reason=reasons.behind_own(demand)))
+
+
+def previewed(snapshot: Snapshot, workload: Workload) -> Workload:
+    """An accepted workload as it would be after the next pass."""
+    outcome = preview(snapshot, workload.spec.user, workload.state.demand)
+    if isinstance(outcome, str):
+        return workload.with_status(reason=outcome)
+    return steps.placed(workload, outcome, datetime.now(UTC)).with_status(reason=None)
+
+
+def check_room_for_type(snapshot: Snapshot) -> None:
+    if len(snapshot.types) >= MAX_TYPES:
+        raise Conflict(f"a cluster holds at most {MAX_TYPES} types: delete one first")
+
+
+def check_deletable(snapshot: Snapshot, kind: InstanceType, derives: bool) -> None:
+    if kind.derived and derives:
+        raise Conflict(
+            f"{kind.name} is derived from the nodes, and would come straight back: deactivate it, "
+            f"or first run `runrig clusters set {kind.cluster} --derive off`"
+        )
+    firsts = (line.first for line in snapshot.lines())
+    if waiting := [run.name for run in firsts if run.demand.type == kind.name]:
+        raise Conflict(
+            f"runs are waiting for {kind.name}, such as {waiting[0]}: stop them, or let them start"
+        )

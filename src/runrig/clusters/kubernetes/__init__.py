@@ -1,0 +1,1 @@
+"""A Kubernetes cluster that has runrig's chart, reached through its custom resources."""

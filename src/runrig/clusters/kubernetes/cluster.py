@@ -1,0 +1,237 @@
+"""A Kubernetes cluster's side of the `Cluster` interface. The operator decides; this writes and watches."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from lightkube.config.kubeconfig import KubeConfig
+
+from runrig.clusters import accepting
+from runrig.clusters.interface import Changes, R
+from runrig.clusters.kubernetes.archiving import Archiver
+from runrig.clusters.kubernetes.mirror import DEMAND_ANNOTATION, SERVER_LABEL, Mirror
+from runrig.clusters.logs import archived_log, read_log
+from runrig.kube import objects
+from runrig.kube.api import INSTANCE_TYPE, POLICY, WORKLOAD, Api, Json, Key, key_of
+from runrig.kube.informer import following
+from runrig.model.base import Resource
+from runrig.model.clusters import Policy
+from runrig.model.custom_resources import PROJECT_PREFIX
+from runrig.model.errors import Conflict, Invalid, NotFound, RunrigError, Unavailable
+from runrig.model.instance_types import InstanceType
+from runrig.model.quantities import format_duration
+from runrig.model.workloads import Mode, Workload
+
+_ANSWER_SECONDS = 3  # How long a write waits for the operator's answer, which it can do without.
+_ARCHIVE_SECONDS = 15
+_SIZE_FIELDS = {Mode.EXCLUSIVE: "gpus", Mode.SHARED: "shares", Mode.SLICED: "slice", Mode.CPU: "cpus"}
+
+log = logging.getLogger(__name__)
+
+
+def _api(name: str, config: Json) -> Api:
+    return Api(KubeConfig.from_dict(config), f"cluster {name}")
+
+
+async def check_usable(name: str, config: Json) -> str:
+    """Returns what tells this cluster from any other."""
+    async with _api(name, config) as api:
+        try:
+            [policy] = (await api.get(POLICY))["items"]
+            await api.get(WORKLOAD, limit=1)
+        except (NotFound, LookupError, ValueError):
+            raise Invalid(
+                f"runrig's chart is not installed at {api.server}: install it with Helm first"
+            ) from None
+    return str(policy["metadata"]["uid"])
+
+
+class KubernetesCluster:
+    def __init__(self, name: str, config: Json, server: str, home: Path) -> None:
+        self._name, self._server, self._home = name, server, home
+        self._api = _api(name, config)
+        self._mirror = Mirror(self._api, name, server)
+        self._archives: dict[str, tuple[Archiver, asyncio.Task[None]]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        async with self._api, following(*self._mirror.informers):
+            self._spawn(self._keep_syncing())
+            try:
+                yield
+            finally:
+                for task in self._tasks:
+                    task.cancel()
+                await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def apply(self, resource: R) -> R:
+        mirror = self._mirror
+        mirror.check()
+        if resource.revision:
+            informer = {Policy: mirror.policies, InstanceType: mirror.types}.get(
+                type(resource), mirror.workloads
+            )
+            present = self._existing(resource)
+            if not (change := _change(present, resource)):
+                return present
+            await informer.shows(
+                await self._api.patch(informer.kind, mirror.stored(present).key, {"spec": change})
+            )
+        else:
+            await self._create(resource)
+        self._sync()
+        return self._existing(resource)
+
+    async def delete(self, resource: Resource) -> int:
+        mirror, present = self._mirror, self._mirror.get(type(resource), resource.name)
+        if isinstance(present, InstanceType):
+            mirror.check()
+            accepting.check_deletable(mirror.snapshot(), present, all(p.derive for p in mirror.all(Policy)))
+            stored = mirror.stored(present)
+            await self._api.delete(INSTANCE_TYPE, stored.key, uid=stored.uid)
+            await mirror.types.until(
+                lambda: all(e.stored.uid != stored.uid for e in mirror.types.items.values())
+            )
+            self._sync()
+        elif isinstance(present, Workload):
+            if not present.state.phase.ended:
+                raise Conflict(f"{present.name} is in use, and cannot be deleted")
+            # What was made with kubectl stays until its maker deletes it.
+            if mirror.is_ours(stored := mirror.stored(present)):
+                self._spawn(self._delete_once_archived(stored.key, stored.uid))
+        return mirror.revision
+
+    def watch(self) -> AsyncGenerator[Changes]:
+        return self._mirror.watch()
+
+    async def dry_run(self, workload: Workload) -> Workload:
+        self._mirror.check()
+        snapshot = self._mirror.snapshot()
+        return accepting.previewed(snapshot, accepting.accepted(snapshot, workload))
+
+    def logs(self, workload: Workload, offset: int, follow: bool) -> AsyncGenerator[bytes]:
+        ended_since: float | None = None
+
+        def finished() -> bool:
+            nonlocal ended_since
+            live = self._mirror.get(Workload, workload.name)
+            if not (
+                workload.state.phase.ended or (live.state.phase.ended if live else self._mirror.revision)
+            ):
+                return not follow
+            ended_since = ended_since or time.monotonic()
+            _, copying = self._archives.get(workload.uid, (None, None))
+            return not copying or copying.done() or time.monotonic() - ended_since > _ARCHIVE_SECONDS
+
+        return read_log(archived_log(self._home, workload.uid), offset, finished)
+
+    def _existing(self, resource: R) -> R:
+        if present := self._mirror.get(type(resource), resource.name):
+            return present
+        raise NotFound(f"{resource.name} is no longer in cluster {self._name}")
+
+    async def _create(self, resource: Resource) -> None:
+        snapshot = self._mirror.snapshot()
+        if isinstance(resource, Workload):
+            informer, noun = self._mirror.workloads, "run"
+            document = _document(accepting.accepted(snapshot, resource), self._server)
+        else:
+            assert isinstance(resource, InstanceType)
+            accepting.check_room_for_type(snapshot)
+            informer, noun, document = self._mirror.types, "type", objects.type_document(resource)
+        try:
+            await informer.shows(await self._api.create(informer.kind, document))
+        except Conflict:
+            raise accepting.name_in_use(noun, resource.name) from None
+        with suppress(Unavailable):
+            key = key_of(document)
+            await informer.until(
+                lambda: key not in informer.items or informer.items[key].stored.status, _ANSWER_SECONDS
+            )
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    async def _keep_syncing(self) -> None:
+        while True:
+            await self._mirror.changed.wait()
+            self._mirror.changed.clear()
+            self._sync()
+            await asyncio.sleep(0.02)
+
+    def _sync(self) -> None:
+        """A log is being copied by the time that anyone learns of its run's start."""
+        self._mirror.sync()
+        started = {w.uid: w for w in self._mirror.all(Workload) if w.attempt and w.attempt.started_at}
+        for uid in self._archives.keys() - started.keys():
+            self._archives.pop(uid)[1].cancel()
+        for uid, workload in started.items():
+            if uid not in self._archives:
+                stored = self._mirror.stored(workload)
+                archiver = Archiver(
+                    self._api,
+                    archived_log(self._home, uid),
+                    (stored.key[0], stored.document["status"]["pod"]),
+                )
+                self._archives[uid] = archiver, self._spawn(archiver.run())
+            if workload.state.phase.ended:
+                self._archives[uid][0].ended.set()
+
+    async def _delete_once_archived(self, key: Key, uid: str) -> None:
+        """Its pod, and so the cluster's copy of its log, goes with it."""
+        self._sync()
+        if uid in self._archives:
+            await asyncio.shield(self._archives[uid][1])
+        while True:
+            try:
+                return await self._api.delete(WORKLOAD, key, uid=uid)
+            except (NotFound, Conflict):
+                return None
+            except RunrigError as error:
+                log.warning("cannot delete the ended workload %s; will try again: %s", key[1], error)
+                await asyncio.sleep(30)
+
+
+def _change(present: Resource, wanted: Resource) -> Json | None:
+    """The fields of a spec that users may change."""
+    if isinstance(wanted, Policy):
+        return {"derive": wanted.derive}
+    if isinstance(wanted, InstanceType):
+        return {"state": wanted.state, "displayName": wanted.display_name}
+    assert isinstance(present, Workload)
+    assert isinstance(wanted, Workload)
+    settled = present.state.phase.ended or present.spec.stopped_by
+    return None if settled or not wanted.spec.stopped_by else {"stoppedBy": wanted.spec.stopped_by}
+
+
+def _document(workload: Workload, server: str) -> Json:
+    """The caller's folder and shell are of another machine, and are not sent."""
+    spec, demand = workload.spec, workload.state.demand
+    ask = demand.ask
+    request = {
+        "user": spec.user,
+        "type": demand.type,
+        **({"partition": ask.profile} if ask.profile else {_SIZE_FIELDS[ask.mode]: ask.amount}),
+        "compute": ask.compute,
+        "command": spec.command,
+        "image": spec.image,
+        "env": spec.env,
+        "time": spec.time and format_duration(spec.time),
+    }
+    metadata = {
+        "namespace": PROJECT_PREFIX + workload.project,
+        "name": workload.name,
+        "labels": {SERVER_LABEL: server},
+        "annotations": {
+            objects.CREATED_ANNOTATION: workload.created_at.isoformat(timespec="microseconds"),
+            DEMAND_ANNOTATION: demand.model_dump_json(),
+        },
+    }
+    return WORKLOAD.new(metadata, spec={field: value for field, value in request.items() if value})

@@ -1,0 +1,153 @@
+"""A cluster's custom resources in the model's terms, with revisions of our own over all their kinds."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from runrig.clusters.interface import Changes, R
+from runrig.kube import api, objects
+from runrig.kube.api import Api, Json
+from runrig.kube.informer import Informer
+from runrig.model.base import Resource
+from runrig.model.clusters import Policy
+from runrig.model.custom_resources import PROJECT_PREFIX
+from runrig.model.errors import Unavailable
+from runrig.model.hardware import Node
+from runrig.model.instance_types import InstanceType
+from runrig.model.workloads import Demand, Workload
+from runrig.scheduling.snapshot import Snapshot
+
+SERVER_LABEL = "runrig.dev/server"
+# How the server sized a run, which stands in for the operator's word until there is one.
+DEMAND_ANNOTATION = "runrig.dev/demand"
+
+
+class Entry(NamedTuple):
+    stored: objects.Stored[Any, Any]
+    resource: Resource | None
+
+
+class Mirror:
+    """`server` tells this server's workloads from those of kubectl or of another server."""
+
+    def __init__(self, client: Api, name: str, server: str) -> None:
+        self.revision = 0
+        self.changed = asyncio.Event()
+        self._name, self._server, self._address = name, server, client.server
+        self.policies = Informer(client, api.POLICY, self._policy, self.changed.set)
+        self.devices = Informer(client, api.DEVICES, self._node, self.changed.set)
+        self.types = Informer(client, api.INSTANCE_TYPE, self._type, self.changed.set)
+        self.workloads = Informer(client, api.WORKLOAD, self._workload, self.changed.set)
+        self.informers = self.policies, self.devices, self.types, self.workloads
+        self._entries: dict[tuple[type[Resource], str], Entry] = {}
+        self._resources: dict[tuple[type[Resource], str], Resource] = {}
+        self._watchers: set[asyncio.Queue[Changes | None]] = set()
+
+    def check(self) -> None:
+        for informer in self.informers:
+            if informer.problem:
+                raise Unavailable(informer.problem)
+
+    def get(self, kind: type[R], name: str) -> R | None:
+        found = self._resources.get((kind, name))
+        return found if isinstance(found, kind) else None
+
+    def all(self, kind: type[R]) -> list[R]:
+        return [found for found in self._resources.values() if isinstance(found, kind)]
+
+    def stored(self, resource: Resource) -> objects.Stored[Any, Any]:
+        return self._entries[type(resource), resource.name].stored
+
+    def is_ours(self, stored: objects.Stored[Any, Any]) -> bool:
+        return stored.label(SERVER_LABEL) == self._server
+
+    def snapshot(self) -> Snapshot:
+        entries = sorted(self.workloads.items.values(), key=lambda entry: entry.stored.age_order)
+        workloads = {each.name: each for _, each in entries if isinstance(each, Workload)}
+        return Snapshot.of(self.all(InstanceType), self.all(Node), workloads)
+
+    def sync(self) -> None:
+        """Take in what the informers have seen, and tell the watchers."""
+        changes = None
+        if not any(informer.problem for informer in self.informers):
+            changes = self._changes()
+            if self.revision and not (changes.changed or changes.deleted):
+                return
+            self.revision = changes.revision
+        for queue in self._watchers:
+            queue.put_nowait(changes)
+
+    async def watch(self) -> AsyncGenerator[Changes]:
+        """It raises while the cluster cannot be followed."""
+        self.check()
+        self.sync()
+        queue: asyncio.Queue[Changes | None] = asyncio.Queue()
+        self._watchers.add(queue)
+        try:
+            yield Changes(self.revision, list(self._resources.values()), complete=True)
+            while True:
+                if changes := await queue.get():
+                    yield changes
+                self.check()
+        finally:
+            self._watchers.remove(queue)
+
+    def _changes(self) -> Changes:
+        before, changes = self._entries, Changes(self.revision + 1)
+        self._entries = {
+            (type(entry.resource), entry.resource.name): entry
+            for informer in self.informers
+            for entry in informer.items.values()
+            # Workloads outside the projects take room, but their logs are not the server's to read.
+            if entry.resource
+            and (informer is not self.workloads or entry.stored.key[0].startswith(PROJECT_PREFIX))
+        }
+        changes.deleted = [self._resources.pop(key) for key in before.keys() - self._entries.keys()]
+        for key, (_, resource) in self._entries.items():
+            old = before.get(key)
+            if resource and not (old and (old.resource is resource or old.resource == resource)):
+                self._resources[key] = resource.but(revision=changes.revision)
+                changes.changed.append(self._resources[key])
+        return changes
+
+    def _policy(self, document: Json) -> Entry:
+        stored = objects.parse_policy(document)
+        troubles = (
+            [each.message for each in stored.status.conditions]
+            if stored.status
+            else ["its operator has not started"]
+        )
+        policy = Policy(
+            name=self._name,
+            derive=not stored.spec or stored.spec.derive,
+            server=self._address,
+            problem="; ".join(filter(None, troubles)) or None,
+        )
+        return Entry(stored, policy)
+
+    def _node(self, document: Json) -> Entry:
+        document.pop("spec", None)
+        stored = objects.parse_devices(document)
+        return Entry(stored, stored.status.node.but(cluster=self._name) if stored.status else None)
+
+    def _type(self, document: Json) -> Entry:
+        stored = objects.parse_type(document)
+        kind = objects.instance_type_of(stored)
+        return Entry(stored, kind and kind.but(cluster=self._name))
+
+    def _workload(self, document: Json) -> Entry:
+        stored = objects.parse_workload(document)
+        demand = created = None
+        with suppress(ValueError):
+            demand = Demand.model_validate_json(stored.annotation(DEMAND_ANNOTATION) or "")
+            created = datetime.fromisoformat(stored.annotation(objects.CREATED_ANNOTATION) or "").astimezone()
+        if not (workload := objects.workload_of(stored, demand)):
+            return Entry(stored, None)
+        if not stored.status:
+            workload = workload.with_status(reason=f"waiting for the operator of cluster {self._name}")
+        if self.is_ours(stored):
+            return Entry(stored, workload.but(created_at=created or workload.created_at))
+        # A server's names are never used twice and have no dots, while kubectl may use a name again.
+        return Entry(stored, workload.but(name=f"{workload.name}.{workload.uid[:8]}"))

@@ -1,0 +1,148 @@
+"""Custom resources as they are read from a cluster, and the model's nouns that they stand for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from pydantic import ValidationError
+
+from runrig.kube.api import INSTANCE_TYPE, Json, Key, key_of
+from runrig.model import custom_resources as custom
+from runrig.model.base import Model, explain
+from runrig.model.instance_types import InstanceType
+from runrig.model.workloads import Demand, Workload, WorkloadSpec, WorkloadStatus
+
+Spec = TypeVar("Spec", bound=Model)
+Status = TypeVar("Status", bound=custom.Status)
+
+DERIVED_LABEL = "runrig.dev/derived"
+# Kubernetes' own timestamp is in whole seconds, which would leave a burst of runs in no order.
+CREATED_ANNOTATION = "runrig.dev/created"
+
+
+def dump(model: Model) -> Json:
+    return model.model_dump(mode="json", exclude_none=True)
+
+
+@dataclass
+class Stored(Generic[Spec, Status]):
+    """A spec that passed the schema but not the model is None, and `problem` says why."""
+
+    document: Json
+    spec: Spec | None
+    status: Status | None
+    problem: str | None = None
+
+    @cached_property
+    def key(self) -> Key:
+        return key_of(self.document)
+
+    @property
+    def name(self) -> str:
+        return self.key[1]
+
+    @property
+    def uid(self) -> str:
+        return str(self.document["metadata"]["uid"])
+
+    @property
+    def deleting(self) -> bool:
+        return "deletionTimestamp" in self.document["metadata"]
+
+    def label(self, key: str) -> str | None:
+        return self.document["metadata"].get("labels", {}).get(key) or None
+
+    def annotation(self, key: str) -> str | None:
+        return self.document["metadata"].get("annotations", {}).get(key) or None
+
+    @property
+    def age_order(self) -> tuple[str, str, Key]:
+        return (
+            self.document["metadata"]["creationTimestamp"],
+            self.annotation(CREATED_ANNOTATION) or "",
+            self.key,
+        )
+
+    @property
+    def reference(self) -> Json:
+        """For an owner reference."""
+        return {key: self.document[key] for key in ("apiVersion", "kind")} | {
+            "name": self.name,
+            "uid": self.uid,
+        }
+
+
+def parser(spec: type[Spec], status: type[Status]) -> Callable[[Json], Stored[Spec, Status]]:
+    def parse(document: Json) -> Stored[Spec, Status]:
+        document["metadata"].pop("managedFields", None)
+        stored: Stored[Spec, Status] = Stored(document, None, None)
+        try:
+            if "status" in document:
+                stored.status = status.model_validate(document["status"])
+            if "spec" in document:
+                stored.spec = spec.model_validate(document["spec"])
+        except ValidationError as error:
+            stored.problem = explain(error.errors())
+        return stored
+
+    return parse
+
+
+StoredPolicy = Stored[custom.PolicySpec, custom.PolicyStatus]
+StoredDevices = Stored[custom.DevicesSpec, custom.DevicesStatus]
+StoredType = Stored[custom.InstanceTypeSpec, custom.InstanceTypeStatus]
+StoredProject = Stored[custom.ProjectSpec, custom.ProjectStatus]
+StoredWorkload = Stored[custom.WorkloadRequest, custom.WorkloadReport]
+
+parse_policy = parser(custom.PolicySpec, custom.PolicyStatus)
+parse_devices = parser(custom.DevicesSpec, custom.DevicesStatus)
+parse_type = parser(custom.InstanceTypeSpec, custom.InstanceTypeStatus)
+parse_project = parser(custom.ProjectSpec, custom.ProjectStatus)
+parse_workload = parser(custom.WorkloadRequest, custom.WorkloadReport)
+
+
+def instance_type_of(stored: StoredType) -> InstanceType | None:
+    if not stored.spec:
+        return None
+    kind = InstanceType(name=stored.name, derived=stored.label(DERIVED_LABEL) == "true", **dict(stored.spec))
+    if status := stored.status:
+        return kind.but(capacity=status.capacity, profiles=status.profiles, simulated=status.simulated)
+    return kind
+
+
+def type_document(kind: InstanceType) -> Json:
+    spec = custom.InstanceTypeSpec.model_validate(dict(kind))
+    labels = {DERIVED_LABEL: "true"} if kind.derived else {}
+    return INSTANCE_TYPE.new({"name": kind.name, "labels": labels}, spec=dump(spec))
+
+
+def workload_of(stored: StoredWorkload, demand: Demand | None = None) -> Workload | None:
+    """None until it is admitted, unless a `demand` is given to stand in for the operator's."""
+    request, report = stored.spec, stored.status or custom.WorkloadReport()
+    if not request or not (demand := report.demand or demand):
+        return None
+    namespace, name = stored.key
+    return Workload(
+        name=name,
+        uid=stored.uid,
+        project=namespace.removeprefix(custom.PROJECT_PREFIX),
+        created_at=datetime.fromisoformat(stored.document["metadata"]["creationTimestamp"]),
+        spec=WorkloadSpec(
+            user=request.user or namespace,
+            type=request.type,
+            ask=request.ask,
+            command=request.command,
+            image=request.image,
+            env=request.env,
+            stopped_by=request.stopped_by,
+        ).but(time=request.time),
+        status=WorkloadStatus(
+            phase=report.phase,
+            reason=report.reason,
+            demand=demand,
+            attempts=report.attempts,
+            ended_at=report.ended_at,
+        ),
+    )

@@ -1,0 +1,151 @@
+"""The specs and statuses of `runrig.dev/v1alpha1`, from which the CRDs are generated."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from runrig.model.base import Label, Model
+from runrig.model.hardware import Arch, Card, Node, Os
+from runrig.model.instance_types import Capacity, State, Unit
+from runrig.model.quantities import Duration
+from runrig.model.runs import Image, Request
+from runrig.model.workloads import Attempt, Demand, Phase
+
+POLICY_NAME = "runrig"
+PROJECT_PREFIX = "runrig-"
+
+
+class Condition(Model):
+    type: str
+    status: Literal["True", "False"]
+    reason: str
+    message: str = ""
+    last_transition_time: datetime | None = None
+
+
+class Status(Model):
+    conditions: tuple[Condition, ...] = ()
+
+
+class Toleration(Model):
+    key: str | None = None
+    operator: Literal["Equal", "Exists"] = "Equal"
+    value: str | None = None
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"] | None = None
+
+
+class AgentPolicy(Model):
+    """It runs on `all` nodes but runrig.dev/agent=false, or on those `labelled` runrig.dev/agent=true."""
+
+    enabled: bool = True
+    nodes: Literal["all", "labelled"] = "all"
+
+
+class PolicySpec(Model):
+    """A cluster's settings. runrig uses the nodes that match `nodeSelector` and whose taints it tolerates."""
+
+    derive: bool = True
+    agent: AgentPolicy = Field(default_factory=AgentPolicy)
+    default_image: Image = "python:3.12-slim"
+    node_selector: dict[str, str] = Field(default_factory=dict)
+    tolerations: tuple[Toleration, ...] = ()
+    node_lost_after: Duration = 300
+
+
+class Component(Model):
+    name: str
+    wanted: int
+    ready: int
+
+
+class PolicyStatus(Status):
+    phase: Literal["Ready", "NotReady"]
+    agents: str
+    components: tuple[Component, ...] = ()
+
+
+class Holding(Model):
+    """What the kubelet has granted to one pod of one card."""
+
+    namespace: str
+    pod: str
+    card: str
+    whole: bool = False
+    start: int | None = None
+    partition: str | None = None
+
+
+class DevicesSpec(Model):
+    """What a node's agent finds. `problem` says why the node offers no cards, and the cure."""
+
+    cards: tuple[Card, ...] = ()
+    holdings: tuple[Holding, ...] = ()
+    labels: dict[str, str] = Field(default_factory=dict)
+    note: str | None = None
+    problem: str | None = None
+    simulated: bool = False
+
+
+class DevicesStatus(Status):
+    """`node` is the node as the scheduler sees it, with what plain pods hold taken off."""
+
+    node: Node
+    cards: str
+    served_by: Literal["agent", "other", "none"]
+
+
+class InstanceTypeSpec(Model):
+    """A flavor of hardware on one platform, with the CPU and RAM that go with each card."""
+
+    display_name: Label | None = None
+    flavor: Label
+    os: Os = "linux"
+    arch: Arch = "amd64"
+    unit: Unit
+    state: State = "Active"
+
+
+class InstanceTypeStatus(Status):
+    """`unit`, `accelerator` and `cpu` are kubectl's columns."""
+
+    phase: State
+    capacity: Capacity
+    profiles: dict[str, int] = Field(default_factory=dict)
+    simulated: bool = False
+    unit: str
+    accelerator: str
+    cpu: str
+
+
+class ProjectSpec(Model):
+    """A project's workloads live in the namespace runrig-NAME, which outlives the project."""
+
+    display_name: Label | None = None
+
+
+class ProjectStatus(Status):
+    phase: Literal["Ready", "NotReady"]
+    namespace: str
+
+
+class WorkloadRequest(Request):
+    """A command to run, with the options of `runrig run`. Set `stoppedBy` to stop it and keep its log."""
+
+    model_config = ConfigDict(extra="ignore", defer_build=True)
+
+    user: Label | None = None
+    stopped_by: Label | None = None
+
+
+class WorkloadReport(Status):
+    """It has no `demand` until the request is admitted. `size`, `node` and `pod` are kubectl's columns."""
+
+    phase: Phase = Phase.QUEUED
+    reason: str | None = None
+    demand: Demand | None = None
+    attempts: tuple[Attempt, ...] = ()
+    ended_at: datetime | None = None
+    size: str | None = None
+    node: str | None = None
+    pod: str | None = None

@@ -1,0 +1,116 @@
+"""The operator's loop: whenever anything changes, work out every write that is due, and make them."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+
+from runrig.kube.api import NODE, POLICY, Api, key_of, own_config
+from runrig.kube.informer import following
+from runrig.kube.leadership import Leadership, NotLeader
+from runrig.kube.waking import within
+from runrig.model.custom_resources import POLICY_NAME
+from runrig.model.errors import Conflict, NotFound, RunrigError, Unavailable
+from runrig.model.workloads import Phase
+from runrig.operator import declared, holders, nodes
+from runrig.operator.facts import parse_host
+from runrig.operator.view import Caches, Settings, View
+from runrig.operator.workloads import Workloads
+from runrig.operator.writing import Job, Writer
+
+_BUSY_SECONDS, _IDLE_SECONDS = 1, 30
+_AT_ONCE = 16
+_UNINSTALL_SECONDS = 120
+
+log = logging.getLogger(__name__)
+
+
+class Operator:
+    def __init__(self, settings: Settings, api: Api) -> None:
+        self._settings = settings
+        self._changed = asyncio.Event()
+        self._caches = Caches(api, self._changed.set)
+        self._leadership = Leadership(
+            api, settings.namespace, f"{settings.name}-operator", settings.identity, self._changed.set
+        )
+        self._writer = Writer(api, self._caches, self._leadership)
+        self._workloads = Workloads(self._writer)
+        self._complaints: dict[str, float] = {}
+
+    async def run(self) -> None:
+        informers = [*self._caches.all, self._leadership.leases]
+        async with following(*informers):
+            try:
+                while True:
+                    self._changed.clear()
+                    busy = not any(informer.problem for informer in informers) and await self._pass()
+                    await within(_BUSY_SECONDS if busy else _IDLE_SECONDS, self._changed)
+            finally:
+                await self._leadership.release()
+
+    async def _pass(self) -> bool:
+        """Returns whether time alone may bring more to do."""
+        began = time.monotonic()
+        view, writer = View(self._caches, self._settings), self._writer
+        snapshot, jobs = self._workloads.schedule(view)
+        jobs += [
+            *holders.reconcile(view, writer),
+            *nodes.reconcile(view, writer),
+            *declared.instance_types(view, writer, snapshot),
+            *declared.projects(view, writer),
+            *declared.policy(view, writer),
+        ]
+        thought = time.monotonic() - began
+        await self._carry_out(jobs)
+        await asyncio.sleep(thought)  # Let changes gather, so that a busy cluster costs fewer passes.
+        return bool(jobs) or any(each.state.phase is not Phase.RUNNING for each in view.workloads.values())
+
+    async def _carry_out(self, jobs: Sequence[Job]) -> None:
+        waiting = iter(jobs)
+
+        async def work() -> None:
+            for job in waiting:
+                try:
+                    await job()
+                except NotLeader:
+                    return
+                except (Conflict, NotFound):
+                    pass  # Something has changed, and the next pass will see what.
+                except RunrigError as error:
+                    self._complain(str(error))
+                    if isinstance(error, Unavailable):
+                        return
+
+        await asyncio.gather(*(work() for _ in range(min(_AT_ONCE, len(jobs)))))
+
+    def _complain(self, message: str) -> None:
+        now = time.monotonic()
+        self._complaints = {said: when for said, when in self._complaints.items() if now - when < 60}
+        if self._complaints.setdefault(message, now) == now:
+            log.warning("a write failed; will try again: %s", message)
+
+
+async def run_operator(settings: Settings) -> None:
+    async with Api(own_config()) as api:
+        await Operator(settings, api).run()
+
+
+async def uninstall() -> None:
+    """Take our labels off every node. With no Policy, an operator that still runs does the same."""
+    async with Api(own_config()) as api:
+        with suppress(NotFound):
+            await api.delete(POLICY, ("", POLICY_NAME))
+        # The operator gives a node back only after its agent has left, so it gets the first go.
+        for second in range(_UNINSTALL_SECONDS):
+            listed = (await api.get(NODE))["items"]
+            patches = {
+                key_of(node): patch for node in listed if (patch := nodes.relabelling(parse_host(node), {}))
+            }
+            if not patches:
+                return
+            for key, patch in patches.items() if second >= _UNINSTALL_SECONDS // 4 else ():
+                with suppress(Conflict, NotFound):
+                    await api.patch(NODE, key, patch)
+            await asyncio.sleep(1)
+        raise Unavailable("some nodes keep runrig's labels: uninstall again")

@@ -1,0 +1,105 @@
+"""The controllers of what an administrator declares: instance types, projects and the Policy."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from runrig.kube.api import INSTANCE_TYPE, NAMESPACE, POLICY, PROJECT, ROLE_BINDING, Json
+from runrig.kube.objects import type_document
+from runrig.model import custom_resources as custom
+from runrig.model.instance_types import InstanceType
+from runrig.operator.nodes import AGENT, wants_agent
+from runrig.operator.view import PROJECT_LABEL, View
+from runrig.operator.writing import Job, Writer, changed_status, condition
+from runrig.scheduling.capacity import measured
+from runrig.scheduling.derivation import derive_types
+from runrig.scheduling.snapshot import Pool, Snapshot
+
+
+def _type_status(kind: InstanceType, on_offer: bool) -> custom.InstanceTypeStatus:
+    views = kind.capacity
+    absent = (
+        None if on_offer else f"no node has {kind.flavor} on {kind.os}/{kind.arch}: see `kubectl get devices`"
+    )
+    return custom.InstanceTypeStatus(
+        phase=kind.state,
+        capacity=views,
+        profiles=kind.profiles,
+        simulated=kind.simulated,
+        unit="{cpu}/{memory}/{storage}".format(**kind.unit.model_dump()),
+        accelerator=f"{views.exclusive} {views.shared} {views.sliced} {views.partitioned}",
+        cpu=str(views.cpu),
+        conditions=(condition("Ready", absent, "NoNodes"),),
+    )
+
+
+def instance_types(view: View, writer: Writer, snapshot: Snapshot) -> Iterator[Job]:
+    if view.stored_policy and view.policy.derive:
+        # A unit is fitted once, so it waits for the agent's own pod to be counted.
+        sites = [site for site in view.sites.values() if site.report or not wants_agent(view, site.host)]
+        for kind in derive_types([site.node for site in sites if site.node.cpu], view.types):
+            yield partial(writer.create, INSTANCE_TYPE, type_document(kind))
+    for kind in view.types:
+        stored = view.caches.types.items["", kind.name]
+        wanted = _type_status(measured(snapshot, kind), bool(snapshot.nodes_in(Pool.of(kind))))
+        if status := changed_status(stored, wanted):
+            yield partial(writer.set_status, INSTANCE_TYPE, stored, status)
+
+
+def _server_binding(view: View, namespace: str, labels: Json) -> Json:
+    """Lets runrig's server run work and read logs in this namespace, and in no other."""
+    name = view.settings.name
+    return ROLE_BINDING.new(
+        {"namespace": namespace, "name": f"{name}-server", "labels": labels},
+        roleRef={"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": f"{name}-project"},
+        subjects=[{"kind": "ServiceAccount", "namespace": view.settings.namespace, "name": f"{name}-server"}],
+    )
+
+
+def projects(view: View, writer: Writer) -> Iterator[Job]:
+    for stored in view.caches.projects.items.values():
+        name, labels = custom.PROJECT_PREFIX + stored.name, {PROJECT_LABEL: stored.name}
+        namespace, trouble = view.caches.namespaces.named(name), None
+        if not namespace:
+            labels["pod-security.kubernetes.io/enforce"] = "baseline"
+            yield partial(writer.create, NAMESPACE, NAMESPACE.new({"name": name, "labels": labels}))
+            continue
+        if "deletionTimestamp" in namespace:
+            trouble = f"the namespace {name} is being deleted, and will be made again"
+        elif namespace.get("labels", {}).get(PROJECT_LABEL) != stored.name:
+            trouble = f"the namespace {name} is not runrig's: choose another name for the project"
+        elif (name, f"{view.settings.name}-server") not in view.caches.bindings.items:
+            yield partial(writer.create, ROLE_BINDING, _server_binding(view, name, labels))
+            continue
+        wanted = custom.ProjectStatus(
+            phase="NotReady" if trouble else "Ready",
+            namespace=name,
+            conditions=(condition("Ready", trouble, "NoNamespace"),),
+        )
+        if status := changed_status(stored, wanted):
+            yield partial(writer.set_health, PROJECT, stored, status)
+
+
+def policy(view: View, writer: Writer) -> Iterator[Job]:
+    if not (stored := view.stored_policy):
+        return
+    troubles, wanted = [], [site for site in view.sites.values() if wants_agent(view, site.host)]
+    for site in wanted:
+        ours = (pod for pod in site.pods.values() if pod.key[0] == view.settings.namespace)
+        if not (site.report and any(pod.component == AGENT and pod.ready for pod in ours)):
+            troubles.append(
+                f"{site.host.name}: the agent is not running; see its pod in {view.settings.namespace}"
+            )
+        elif site.report.problem:
+            troubles.append(f"{site.host.name}: {site.report.problem}")
+    agents = custom.Component(name=AGENT, wanted=len(wanted), ready=len(wanted) - len(troubles))
+    trouble = stored.problem or "; ".join(troubles[:1]) + f" (and {len(troubles) - 1} more)" * (
+        len(troubles) > 1
+    )
+    report = custom.PolicyStatus(
+        phase="NotReady" if trouble else "Ready",
+        agents=f"{agents.ready}/{agents.wanted}",
+        components=(agents,),
+        conditions=(condition("Ready", trouble, "AgentsNotReady"),),
+    )
+    if status := changed_status(stored, report):
+        yield partial(writer.set_health, POLICY, stored, status)

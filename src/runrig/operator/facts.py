@@ -1,0 +1,152 @@
+"""The little that the operator keeps of each pod and node, since it follows all of them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from lightkube.utils.quantity import parse_quantity
+
+from runrig.kube.api import WORKLOAD, Json, Key, key_of
+from runrig.model import ledger
+
+COMPONENT_LABEL = "app.kubernetes.io/component"
+CARD_ANNOTATION = "runrig.dev/card"
+
+
+def _amounts(quantities: Json) -> Counter[str]:
+    """CPU in thousandths, and the rest in their own units."""
+    return Counter(
+        {
+            name: int((parse_quantity(text) or 0) * (1000 if name == "cpu" else 1))
+            for name, text in quantities.items()
+        }
+    )
+
+
+def _time(text: str | None) -> datetime | None:
+    # A runtime gives the epoch as the start of a container that never started.
+    return datetime.fromisoformat(text) if text and text >= "1971" else None
+
+
+@dataclass(frozen=True, slots=True)
+class Pod:
+    key: Key
+    uid: str
+    version: str
+    node: str | None
+    requests: Counter[str]
+    workload: str | None  # The uid of the Workload that owns it.
+    component: str | None
+    holds: str | None  # For a holder, the card that it is meant to hold.
+    daemon: bool
+    deleting: bool
+    deadline: int | None
+    phase: str
+    ready: bool
+    reason: str | None
+    message: str | None
+    unschedulable: str | None
+    disruption: str | None
+    admitted_at: datetime | None
+    started_at: datetime | None
+    ended_at: datetime | None
+    waiting: Json | None
+    terminated: Json | None
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
+
+    @property
+    def cards(self) -> int:
+        return self.requests[ledger.WHOLE]
+
+    @property
+    def parts(self) -> set[int]:
+        """The indices of the cards that it has parts of."""
+        return {index for name in self.requests if (index := ledger.card_of_resource(name)) is not None}
+
+
+def _requests(spec: Json) -> Counter[str]:
+    """As the scheduler counts: sidecars add to all after them, and other init containers come alone."""
+
+    def of(container: Json) -> Counter[str]:
+        return _amounts(container.get("resources", {}).get("requests", {}))
+
+    total: Counter[str] = Counter()
+    peak: Counter[str] = Counter()
+    for container in spec.get("initContainers", ()):
+        if container.get("restartPolicy") == "Always":
+            total += of(container)
+        else:
+            peak |= total + of(container)
+    for container in spec["containers"]:
+        total += of(container)
+    return (total | peak | of(spec)) + _amounts(spec.get("overhead", {}))
+
+
+def parse_pod(document: Json) -> Pod:
+    metadata, spec, status = document["metadata"], document["spec"], document.get("status", {})
+    owners = {
+        (owner["apiVersion"], owner["kind"]): owner["uid"] for owner in metadata.get("ownerReferences", ())
+    }
+    conditions = {
+        (each["type"], each["status"]): each.get("message", "") for each in status.get("conditions", ())
+    }
+    state = (status.get("containerStatuses") or [{}])[0].get("state", {})
+    run = state.get("running") or state.get("terminated") or {}
+    return Pod(
+        key=key_of(document),
+        uid=metadata["uid"],
+        version=metadata["resourceVersion"],
+        node=spec.get("nodeName"),
+        requests=_requests(spec),
+        workload=owners.get((WORKLOAD.version, WORKLOAD.name)),
+        component=metadata.get("labels", {}).get(COMPONENT_LABEL),
+        holds=metadata.get("annotations", {}).get(CARD_ANNOTATION),
+        daemon=("apps/v1", "DaemonSet") in owners,
+        deleting="deletionTimestamp" in metadata,
+        deadline=spec.get("activeDeadlineSeconds"),
+        phase=status.get("phase", "Pending"),
+        ready=("Ready", "True") in conditions,
+        reason=status.get("reason"),
+        message=status.get("message"),
+        unschedulable=conditions.get(("PodScheduled", "False")),
+        disruption=conditions.get(("DisruptionTarget", "True")),
+        admitted_at=_time(status.get("startTime")),
+        started_at=_time(run.get("startedAt")),
+        ended_at=_time(run.get("finishedAt")),
+        waiting=state.get("waiting"),
+        terminated=state.get("terminated"),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    name: str
+    uid: str
+    version: str
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    taints: list[Json]
+    cordoned: bool
+    ready: bool
+    capacity: Counter[str]
+    allocatable: Counter[str]
+
+
+def parse_host(document: Json) -> Host:
+    metadata, spec, status = document["metadata"], document.get("spec", {}), document.get("status", {})
+    conditions = {(each["type"], each["status"]) for each in status.get("conditions", ())}
+    return Host(
+        name=metadata["name"],
+        uid=metadata["uid"],
+        version=metadata["resourceVersion"],
+        labels=metadata.get("labels", {}),
+        annotations={k: v for k, v in metadata.get("annotations", {}).items() if k.startswith("runrig.dev/")},
+        taints=spec.get("taints", []),
+        cordoned=spec.get("unschedulable", False),
+        ready=("Ready", "True") in conditions,
+        capacity=_amounts(status.get("capacity", {})),
+        allocatable=_amounts(status.get("allocatable", {})),
+    )

@@ -1,0 +1,166 @@
+"""The pods that the operator makes. They are unprivileged, and reach their node through kube-scheduler."""
+
+import hashlib
+import math
+
+from runrig.kube.api import POD, Json, Key
+from runrig.kube.objects import StoredWorkload, dump
+from runrig.lifecycle import variables
+from runrig.model import ledger
+from runrig.model.custom_resources import PolicySpec
+from runrig.model.hardware import Card
+from runrig.model.quantities import MIB, format_size
+from runrig.model.workloads import Grant, Mode, Workload
+from runrig.operator.facts import CARD_ANNOTATION, COMPONENT_LABEL
+
+GRACE_SECONDS = 10
+HOLDER = "holder"
+# What an image that runs as root needs in order to install packages and drop its rights.
+_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"]
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:8]
+
+
+def pod_key(namespace: str, workload: Workload) -> Key:
+    """Each placement has one name, so that making its pod twice collides."""
+    assert workload.attempt
+    return namespace, f"{workload.name[:54]}-{_digest(workload.uid, workload.attempt.placed_at.timestamp())}"
+
+
+def holder_key(namespace: str, node: str, card: Card) -> Key:
+    short = node.partition(".")[0][:34]
+    return namespace, f"{ledger.HOLDER_PREFIX}{short}-{card.index}-{_digest(node, card.id)}"
+
+
+def _pod(key: Key, metadata: Json, node: str, policy: PolicySpec, container: Json, **spec: object) -> Json:
+    here = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+    patience = [
+        {
+            "key": f"node.kubernetes.io/{state}",
+            "operator": "Exists",
+            "effect": "NoExecute",
+            "tolerationSeconds": math.ceil(policy.node_lost_after),
+        }
+        for state in ("not-ready", "unreachable")
+    ]
+    return POD.new(
+        {"namespace": key[0], "name": key[1], **metadata},
+        spec={
+            "affinity": {
+                "nodeAffinity": {
+                    "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [here]}
+                }
+            },
+            "tolerations": [*map(dump, policy.tolerations), *patience],
+            "automountServiceAccountToken": False,
+            "enableServiceLinks": False,
+            "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
+            "containers": [container],
+            **spec,
+        },
+    )
+
+
+def holder_pod(key: Key, node: str, card: Card, policy: PolicySpec, image: str, account: str) -> Json:
+    metadata = {
+        "labels": {"app.kubernetes.io/name": "runrig", COMPONENT_LABEL: HOLDER},
+        "annotations": {CARD_ANNOTATION: card.id},
+    }
+    container = {
+        "name": ledger.steering_name([card.index]),
+        "image": image,
+        "imagePullPolicy": "IfNotPresent",  # It is the agent's own.
+        "command": ["sh", "-c", "trap exit TERM; sleep infinity & wait"],
+        "resources": {"limits": {ledger.WHOLE: 1}},
+        "securityContext": {
+            "runAsUser": 65534,
+            "allowPrivilegeEscalation": False,
+            "readOnlyRootFilesystem": True,
+            "capabilities": {"drop": ["ALL"]},
+        },
+    }
+    return _pod(
+        key, metadata, node, policy, container, serviceAccountName=account, terminationGracePeriodSeconds=1
+    )
+
+
+def _literal(text: str) -> str:
+    """The kubelet would otherwise expand $(NAME), and halve $$."""
+    return text.replace("$", "$$")
+
+
+def _card_resources(workload: Workload, grants: tuple[Grant, ...]) -> dict[str, int]:
+    ask = workload.state.demand.ask
+    match ask.mode:
+        case Mode.EXCLUSIVE:
+            return {ledger.WHOLE: ask.amount}
+        case Mode.SHARED:
+            return {ledger.part_resource(grant.index, ledger.SHARES): grant.amount for grant in grants}
+        case Mode.SLICED:
+            compute = ledger.part_resource(grants[0].index, ledger.COMPUTE)
+            return {ledger.part_resource(grants[0].index): ask.amount, compute: ask.compute or ask.amount}
+        case Mode.PARTITIONED:
+            return {ledger.part_resource(grants[0].index, ask.profile): 1}
+        case Mode.CPU:
+            return {}
+
+
+def _steering(mode: Mode, grants: tuple[Grant, ...], cards: list[Card]) -> str:
+    if mode is Mode.PARTITIONED:
+        [grant], [card] = grants, cards
+        marks = [ledger.partition_mark(each) for each in card.partitions if each.id == grant.partition]
+        mark = next(iter(marks), None) if grant.start is None else ledger.slot_mark(grant.start)
+        return ledger.steering_name([card.index], mark)
+    return ledger.steering_name(
+        [card.index for card in cards if mode is Mode.EXCLUSIVE and not card.whole_only]
+    )
+
+
+def workload_pod(stored: StoredWorkload, workload: Workload, cards: list[Card], policy: PolicySpec) -> Json:
+    assert workload.attempt
+    spec, demand, member = workload.spec, workload.state.demand, workload.attempt.members[0]
+    told = variables.of_place(workload)
+    if demand.ask.mode in (Mode.EXCLUSIVE, Mode.PARTITIONED):
+        del told["RUNRIG_CARDS"]  # Only the agent knows for certain.
+    if not any(card.whole_only for card in cards):
+        # Where NVIDIA's runtime is the default, it would give all cards to an image that asks for them.
+        told["NVIDIA_VISIBLE_DEVICES"] = "void"
+    own = {name: value for name, value in spec.env.items() if name != "RUNRIG_CARDS"}
+    env = variables.defaults(int(told["RUNRIG_CPUS"])) | own | told
+    memory = format_size(max(demand.memory, 16 * MIB))  # Runtimes refuse much less.
+    container = {
+        "name": _steering(demand.ask.mode, member.grants, cards),
+        "image": spec.image or policy.default_image,
+        "command": list(map(_literal, spec.command)),
+        "env": [{"name": name, "value": _literal(value)} for name, value in env.items()],
+        "resources": {
+            "requests": {"cpu": f"{demand.reserved_milli_cpu}m", "memory": format_size(demand.memory)},
+            "limits": {
+                "cpu": f"{demand.milli_cpu}m",
+                "memory": memory,
+                **_card_resources(workload, member.grants),
+            },
+        },
+        "volumeMounts": [{"name": "shm", "mountPath": "/dev/shm"}],
+        "securityContext": {
+            "allowPrivilegeEscalation": False,
+            "capabilities": {"drop": ["ALL"], "add": _CAPABILITIES},
+        },
+    }
+    metadata = {
+        "labels": {"runrig.dev/workload": workload.name},
+        "ownerReferences": [stored.reference | {"controller": True}],
+    }
+    return _pod(
+        pod_key(stored.key[0], workload),
+        metadata,
+        member.node,
+        policy,
+        container,
+        restartPolicy="Never",
+        terminationGracePeriodSeconds=GRACE_SECONDS,
+        shareProcessNamespace=True,  # So that the command is not process 1, to which signals do nothing.
+        volumes=[{"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": str(demand.memory // 2)}}],
+    )

@@ -1,0 +1,73 @@
+"""What a pod says of its attempt, in the life cycle's terms. No I/O."""
+
+import re
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from runrig.lifecycle.steps import Observation
+from runrig.model.workloads import Workload
+from runrig.operator.facts import Pod
+
+# A registry that is down may come back. One that lacks the image will not.
+START_PATIENCE = timedelta(minutes=5)
+_HOPELESS = re.compile(r"InvalidImageName|ErrImageNeverPull|not found|denied|unauthorized|manifest unknown")
+_TROUBLED = re.compile(r"Err|BackOff|Invalid")
+
+
+def observe(workload: Workload, pod: Pod | None, node_ready: bool, now: datetime) -> Observation | str:
+    """Text says why the attempt lost its place before it started."""
+    assert workload.attempt
+    started_at = (pod and pod.started_at) or workload.attempt.started_at
+    node = workload.attempt.members[0].node
+    if pod is None:
+        seen = (
+            Observation("lost", message=f"its pod on {node} was deleted")
+            if started_at
+            else Observation("absent")
+        )
+    elif pod.ended:
+        seen = _ended(workload, pod, bool(started_at))
+    elif pod.deleting and not node_ready and pod.node:
+        seen = Observation("lost", message=f"its node {node} stopped answering")
+    elif started_at:
+        seen = Observation("running", message=None if node_ready else f"its node {node} does not answer")
+    else:
+        seen = _starting(pod, now)
+    if seen.state == "lost" and not started_at:
+        return Observation("absent") if workload.spec.stopped_by else seen.message or ""
+    if seen.state == "lost" and workload.spec.stopped_by:
+        seen = replace(seen, state="exited", cause="stop")
+    return replace(seen, started_at=started_at)
+
+
+def _brief(text: str | None) -> str:
+    return " ".join((text or "").split())[:400]
+
+
+def _ended(workload: Workload, pod: Pod, started: bool) -> Observation:
+    exit_ = pod.terminated or {}
+    seen = Observation("exited", ended_at=pod.ended_at, exit_code=exit_.get("exitCode"))
+    if exit_.get("reason") in ("StartError", "ContainerCannotRun"):
+        message = _brief(exit_.get("message"))
+        missing = re.search("not found|no such file", message, re.IGNORECASE)
+        code = 127 if missing else 126 if "permission denied" in message.lower() else None
+        return replace(seen, cause="start", exit_code=code, message=message)
+    if started and pod.reason == "DeadlineExceeded":
+        return replace(seen, cause="stop" if workload.spec.stopped_by else "time")
+    # A command that is killed from outside may exit with 0, and still has not done its work.
+    if not started or pod.reason or pod.deleting or pod.disruption or not exit_:
+        cause = _brief(pod.message or pod.disruption or pod.reason) or "it was deleted"
+        return replace(seen, state="lost", message=f"its pod on {pod.node} was ended: {cause}")
+    if exit_.get("reason") == "OOMKilled":
+        return replace(seen, message="ran out of memory; ask for a larger size, or a type with more RAM")
+    return seen
+
+
+def _starting(pod: Pod, now: datetime) -> Observation:
+    waiting = pod.waiting or {}
+    words = _brief(": ".join(filter(None, [waiting.get("reason"), waiting.get("message")])))
+    if not _TROUBLED.search(waiting.get("reason", "")):
+        return Observation("starting", message="its pod is starting" if pod.node else None)
+    if _HOPELESS.search(words) or (pod.admitted_at and now - pod.admitted_at > START_PATIENCE):
+        return Observation("exited", cause="start", message=words)
+    return Observation("starting", message=f"its pod cannot start yet: {words}")

@@ -1,0 +1,103 @@
+"""What the operator follows, and the consistent picture of it that one pass works from."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from runrig.kube import api, objects
+from runrig.kube.api import Api, Key
+from runrig.kube.informer import Informer
+from runrig.model.custom_resources import POLICY_NAME, PolicySpec
+from runrig.model.workloads import Grant, Phase, Workload
+from runrig.operator.facts import Pod, parse_host, parse_pod
+from runrig.operator.manifests import pod_key
+from runrig.operator.sites import Site
+from runrig.scheduling.snapshot import Snapshot
+
+PROJECT_LABEL = "runrig.dev/project"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`name` is the chart's release, which names its accounts and roles."""
+
+    name: str
+    namespace: str
+    identity: str
+    image: str
+
+
+class Caches:
+    def __init__(self, client: Api, changed: Callable[[], None]) -> None:
+        self.policies = Informer(client, api.POLICY, objects.parse_policy, changed)
+        self.devices = Informer(client, api.DEVICES, objects.parse_devices, changed)
+        self.types = Informer(client, api.INSTANCE_TYPE, objects.parse_type, changed)
+        self.projects = Informer(client, api.PROJECT, objects.parse_project, changed)
+        self.workloads = Informer(client, api.WORKLOAD, objects.parse_workload, changed)
+        self.hosts = Informer(client, api.NODE, parse_host, changed)
+        self.pods = Informer(client, api.POD, parse_pod, changed)
+        self.namespaces = Informer(client, api.NAMESPACE, lambda found: found["metadata"], changed)
+        self.bindings = Informer(client, api.ROLE_BINDING, api.key_of, changed, labelSelector=PROJECT_LABEL)
+        self.all: list[Informer[Any]] = list(vars(self).values())
+
+
+class View:
+    """`workloads` are those that are admitted and have not ended, by uid and oldest first."""
+
+    def __init__(self, caches: Caches, settings: Settings) -> None:
+        self.caches, self.settings, self.now = caches, settings, datetime.now(UTC)
+        self.stored_policy = caches.policies.named(POLICY_NAME)
+        self.policy = (self.stored_policy and self.stored_policy.spec) or PolicySpec()
+        self.pods = caches.pods.items
+        present = (each for each in caches.workloads.items.values() if not each.deleting)
+        self.stored = {each.uid: each for each in sorted(present, key=lambda each: each.age_order)}
+        self.workloads: dict[str, Workload] = {
+            uid: workload
+            for uid, each in self.stored.items()
+            if each.status and not each.status.phase.ended and (workload := objects.workload_of(each))
+        }
+        self.placed = {
+            uid: each for uid, each in self.workloads.items() if each.state.phase is not Phase.QUEUED
+        }
+        self.types = [
+            kind for each in caches.types.items.values() if (kind := objects.instance_type_of(each))
+        ]
+        self.sites = self._sites()
+
+    def pod_key(self, workload: Workload) -> Key:
+        return pod_key(self.stored[workload.uid].key[0], workload)
+
+    def snapshot(self, resting: set[str]) -> Snapshot:
+        """Workloads that rest after a setback, or are to be stopped, are kept out of the queue."""
+        wanted = {
+            uid: each
+            for uid, each in self.workloads.items()
+            if uid in self.placed or not (uid in resting or each.spec.stopped_by)
+        }
+        return Snapshot.of(self.types, (site.node for site in self.sites.values()), wanted)
+
+    def _sites(self) -> dict[str, Site]:
+        bound: dict[str | None, list[Pod]] = defaultdict(list)
+        for pod in self.pods.values():
+            if not pod.ended:
+                bound[pod.node].append(pod)
+        booked: dict[str, dict[Key, tuple[Grant, ...]]] = defaultdict(dict)
+        for workload in self.placed.values():
+            for member in workload.attempt.members if workload.attempt else ():
+                booked[member.node][self.pod_key(workload)] = member.grants
+        selector = {"kubernetes.io/os": "linux", **self.policy.node_selector}
+        sites = {}
+        for host in self.caches.hosts.items.values():
+            if selector.items() <= host.labels.items():
+                devices = self.caches.devices.named(host.name)
+                sites[host.name] = Site(
+                    host,
+                    devices.spec if devices else None,
+                    bound[host.name],
+                    booked[host.name],
+                    self.policy,
+                    self.settings.namespace,
+                )
+        return sites

@@ -1,0 +1,106 @@
+"""Every write of the operator. Each needs the lease, and returns once the caches show it."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any
+
+from runrig.kube.api import EVENT, POD, Api, Json, Key, Kind
+from runrig.kube.leadership import Leadership
+from runrig.kube.objects import Stored, dump
+from runrig.model.custom_resources import Condition, Status
+from runrig.model.errors import RunrigError
+from runrig.operator.facts import Pod
+from runrig.operator.view import Caches
+
+Job = Callable[[], Awaitable[None]]
+
+
+def condition(kind: str, trouble: str | None, reason: str) -> Condition:
+    """True unless there is trouble, which `reason` then names in a word."""
+    if trouble:
+        return Condition(type=kind, status="False", reason=reason, message=trouble)
+    return Condition(type=kind, status="True", reason=kind)
+
+
+def changed_status(stored: Stored[Any, Any], status: Status) -> Status | None:
+    """The status with its conditions dated, or None if that is what is stored."""
+    now = datetime.now(UTC).replace(microsecond=0)
+    since = (
+        {(c.type, c.status): c.last_transition_time for c in stored.status.conditions}
+        if stored.status
+        else {}
+    )
+    dated = [
+        each.but(last_transition_time=since.get((each.type, each.status), now)) for each in status.conditions
+    ]
+    status = status.but(conditions=tuple(dated))
+    return None if status == stored.status else status
+
+
+class Writer:
+    def __init__(self, api: Api, caches: Caches, leadership: Leadership) -> None:
+        self._api, self._leadership, self._pods = api, leadership, caches.pods
+        self._informers = {informer.kind: informer for informer in caches.all}
+        self._events: set[asyncio.Task[None]] = set()
+
+    async def create(self, kind: Kind, document: Json) -> None:
+        await self._leadership.hold()
+        await self._informers[kind].shows(await self._api.create(kind, document))
+
+    async def patch(self, kind: Kind, key: Key, change: Json) -> None:
+        await self._leadership.hold()
+        await self._informers[kind].shows(await self._api.patch(kind, key, change))
+
+    async def set_status(self, kind: Kind, stored: Stored[Any, Any], status: Status) -> None:
+        """It is a Conflict if the object has changed since the pass saw it."""
+        await self._leadership.hold()
+        written = await self._api.replace(kind, stored.document | {"status": dump(status)}, "status")
+        await self._informers[kind].shows(written)
+
+    async def set_health(self, kind: Kind, stored: Stored[Any, Any], status: Status) -> None:
+        """Set a status whose one condition is worth an event when it turns bad in a new way."""
+        await self.set_status(kind, stored, status)
+        [health], earlier = status.conditions, stored.status.conditions if stored.status else ()
+        if health.message and all(each.message != health.message for each in earlier):
+            self.tell(stored, health.reason, health.message, warning=True)
+
+    async def delete(self, kind: Kind, stored: Stored[Any, Any]) -> None:
+        await self._leadership.hold()
+        await self._api.delete(kind, stored.key, uid=stored.uid)
+        informer = self._informers[kind]
+        await informer.until(lambda: informer.items.get(stored.key) is not stored)
+
+    async def delete_pod(self, pod: Pod) -> None:
+        """It is a Conflict if the pod has changed, and so perhaps started, since the pass saw it."""
+        await self._leadership.hold()
+        await self._api.delete(POD, pod.key, uid=pod.uid, resourceVersion=pod.version)
+        await self._pods.until(lambda: self._pods.items.get(pod.key) is not pod)
+
+    def tell(self, stored: Stored[Any, Any], reason: str, message: str, warning: bool) -> None:
+        """Leave an event, after a write. Nothing waits for it, and it may be lost."""
+        namespace, now = stored.key[0], datetime.now(UTC).isoformat()
+        event = EVENT.new(
+            {
+                "namespace": namespace or "default",
+                "name": f"{stored.name[:200].rstrip('.-')}.{secrets.token_hex(8)}",
+            },
+            involvedObject=stored.reference | {"namespace": namespace},
+            type="Warning" if warning else "Normal",
+            reason=reason,
+            message=message,
+            source={"component": "runrig-operator"},
+            firstTimestamp=now,
+            lastTimestamp=now,
+            count=1,
+        )
+
+        async def send() -> None:
+            with suppress(RunrigError):
+                await self._api.create(EVENT, event)
+
+        task = asyncio.create_task(send())
+        self._events.add(task)
+        task.add_done_callback(self._events.discard)
