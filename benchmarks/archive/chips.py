@@ -1,7 +1,7 @@
 """Random chips through a DataLoader, beside rasterio, odc-stac and async-geotiff.
 
-Every reader reads the same chips, and checks each against the array that its file was made from. Each first
-tries several numbers of processes and threads, and keeps its best. It exits with 1 if a target is missed.
+Every reader reads the same chips, odc-stac the first quarter of them, and checks each against the array that
+its file was made from. Each first tries several numbers of processes and threads, and keeps its best.
 """
 
 import asyncio
@@ -17,8 +17,12 @@ import harness
 import numpy as np
 from harness import CRS, FILES, NORTH, WEST
 
-SIZE, CHIPS, SCENES = 256, 1500, 6000
-SETTINGS = [(1, 16), (1, 32), (1, 64), (2, 16), (2, 32)]
+SIZE, CHIPS, SCENES = 256, 2000, 6000
+FIGURES = "seconds", "cpu", "requests", "bytes"
+CORES = len(os.sched_getaffinity(0))
+ALONE, FORKED = [(1, 16), (1, 32), (1, 64)], [(CORES, 16), (CORES, 32)]
+SETTINGS = {"rasterio, threads": ALONE, "rasterio, processes and threads": FORKED}
+TARGETS = {"rasterio, threads": 2, "rasterio, processes and threads": 2, "odc-stac": 4, "async-geotiff": 1}
 
 
 def check(truth, chip, pixels):
@@ -123,7 +127,8 @@ def peer(prepare, work, url, chips, workers, concurrency):
 READERS = {
     "runrig, cold": partial(runrig, "items.json"),
     "runrig, indexed": partial(runrig, "chips-index"),
-    "rasterio": partial(peer, with_rasterio),
+    "rasterio, threads": partial(peer, with_rasterio),
+    "rasterio, processes and threads": partial(peer, with_rasterio),
     "odc-stac": partial(peer, with_odc_stac),
     "async-geotiff": partial(peer, with_async_geotiff),
 }
@@ -143,19 +148,22 @@ def main(work, url, rounds):
         harness.afresh(READERS["runrig, cold"], work, url, [None] * count, 1, 32)["chips"]
         for count in (CHIPS, CHIPS // 3)
     )
+
+    def per_chip(name, wanted, setting):
+        some = wanted[: len(wanted) // 4] if name == "odc-stac" else wanted
+        result = harness.afresh(READERS[name], work, url, some, *setting)
+        return {key: result[key] / len(some) for key in FIGURES}
+
     best = {
-        name: min(SETTINGS, key=lambda setting: harness.afresh(reader, work, url, trial, *setting)["seconds"])
-        for name, reader in READERS.items()
+        name: min(
+            SETTINGS.get(name, ALONE + FORKED), key=lambda setting: per_chip(name, trial, setting)["seconds"]
+        )
+        for name in READERS
     }
-    runs = [
-        {name: harness.afresh(reader, work, url, chips, *best[name]) for name, reader in READERS.items()}
-        for _ in range(rounds)
-    ]
+    runs = [{name: per_chip(name, chips, best[name]) for name in READERS} for _ in range(rounds)]
     harness.heading("Reader", "Processes, threads", "Chips/s", "CPU ms/chip", "Requests/chip", "MB/chip")
     for name in READERS:
-        seconds, cpu, requests, sent = (
-            median(run[name][key] for run in runs) / CHIPS for key in ("seconds", "cpu", "requests", "bytes")
-        )
+        seconds, cpu, requests, sent = (median(run[name][key] for run in runs) for key in FIGURES)
         figures = f"{1 / seconds:.0f}", f"{cpu * 1e3:.1f}", f"{requests:.1f}", f"{sent / 1e6:.2f}"
         harness.row(name, ", ".join(map(str, best[name])), *figures)
     return [
@@ -163,7 +171,7 @@ def main(work, url, rounds):
             f"{ours} over {other}", [run[other]["seconds"] / run[ours]["seconds"] for run in runs], target
         )
         for ours in ("runrig, cold", "runrig, indexed")
-        for other, target in (("rasterio", 2), ("odc-stac", 4), ("async-geotiff", 1))
+        for other, target in TARGETS.items()
     ]
 
 

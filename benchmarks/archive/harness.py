@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import gc
 import json
 import multiprocessing
 import os
@@ -33,7 +34,7 @@ GDAL = {
 def arguments(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--work", type=Path, help="keep the generated data here, for the next run")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         given.work = given.work or Path(scratch)
@@ -146,6 +147,7 @@ def measured(url):
         with urlopen(f"{url}/counts") as reply:
             return json.load(reply) | {"cpu": sum(os.times()[:4])}
 
+    gc.collect()  # What importing and setting up left behind is not the reader's cost.
     result, before, started = {}, now(), time.perf_counter()
     yield result
     result["seconds"] = time.perf_counter() - started

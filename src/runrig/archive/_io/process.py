@@ -10,6 +10,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -84,6 +85,25 @@ class Cache:
         return value
 
 
+class Turns:
+    """Lets in a thread for each core, and one to spare. Whoever is inside must not wait for anything.
+
+    More would only evict each other's data from the caches, and pass the GIL round at every NumPy call.
+    """
+
+    def __init__(self) -> None:
+        self._free: SimpleQueue[None] = SimpleQueue()
+        for _ in range(CORES + 1):
+            self._free.put(None)
+
+    def __enter__(self) -> None:
+        self._free.get()
+
+    def __exit__(self, *_: object) -> None:
+        self._free.put(None)
+
+
+computing = PerProcess(Turns)
 _pool = PerProcess(lambda: ThreadPoolExecutor(96, "archive-task"))
 
 

@@ -1,5 +1,6 @@
 """The PyTorch dataset. Each process reads ahead in threads of its own, so it survives a fork."""
 
+import gc
 import os
 from collections.abc import Iterator
 from functools import partial
@@ -58,6 +59,8 @@ class ChipDataset(IterableDataset):  # type: ignore[misc, type-arg, unused-ignor
         return self._chip(int(self._epoch), range(len(self))[index])
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        worker = get_worker_info()
+        if worker := get_worker_info():
+            # A collection would touch, and so copy, every object that the worker shares with its parent.
+            gc.freeze()
         mine = range(worker.id, len(self), worker.num_workers) if worker else range(len(self))
         return in_order(partial(self._chip, int(self._epoch)), mine, self._concurrency)

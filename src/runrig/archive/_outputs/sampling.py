@@ -136,12 +136,15 @@ class Sampler:
         finally:
             reader.scattered.reset(before)
         image = np.empty((len(scene.bands), size, size), np.float32)
-        valid = np.ones(image.shape, bool)
+        valid = np.empty(image.shape, bool)
         for at, band in enumerate(made[: len(image)]):
-            image[at] = band.data
-            if band.valid is not None:
-                valid[at] = band.valid
-                np.copyto(image[at], 0, where=~band.valid)
+            valid[at] = True if band.valid is None else band.valid
+            if band.valid is None:
+                image[at] = band.data
+            elif band.data.dtype.kind == "f":
+                image[at] = np.where(band.valid, band.data, 0)
+            else:  # This is quicker, but would not clear a NaN.
+                image[at] = band.data * band.valid
         chip = {"image": image, "valid": valid, "transform": np.array(grid.transform, np.float64)}
         return (
             chip

@@ -6,7 +6,6 @@ their predictor undone, and only tiles that a read leaves partly unused are cach
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import NamedTuple
 
 import deflate
@@ -14,6 +13,7 @@ import numpy as np
 
 from runrig.archive._errors import ReadError
 from runrig.archive._io.files import File
+from runrig.archive._io.process import computing
 from runrig.archive._raster.grid import Array, Grid, Pixels, Window
 from runrig.archive._raster.reader import masked, scattered, tiles
 from runrig.archive._raster.tiff import Header, Level
@@ -57,8 +57,8 @@ class CogReader:
         self.grids: Sequence[Grid] = [level.grid for level in header.levels]
         self.block = header.levels[0].tile
         self.dtype = header.dtype
-        self.count = header.count
-        self.nodata: Sequence[float | None] = [header.nodata] * header.count
+        self.count = header.bands
+        self.nodata: Sequence[float | None] = [header.nodata] * header.bands
 
     def read(self, level: int, window: Window, bands: Sequence[int]) -> list[Pixels]:
         layout = self.header.levels[level]
@@ -75,10 +75,9 @@ class CogReader:
                     (mine if claimed else others).append(piece._replace(future=future))
                 else:
                     mine.append(piece)
-            for piece, content in self._fetch(layout, _runs(mine)):
-                if piece.future:
-                    piece.future.set_result(content)
-                self._place(layout, piece, content)
+            runs = _runs(mine)
+            for first in range(0, len(runs), REQUESTS_AT_ONCE):
+                self._load(layout, runs[first : first + REQUESTS_AT_ONCE])
         except BaseException as error:
             # Other threads may be waiting for these tiles.
             for piece in mine:
@@ -123,34 +122,41 @@ class CogReader:
         limits = np.iinfo(self.dtype)
         return nodata if limits.min <= nodata <= limits.max else 0
 
-    def _fetch(self, layout: Level, runs: list[list[_Piece]]) -> Iterator[tuple[_Piece, bytes]]:
-        for first in range(0, len(runs), REQUESTS_AT_ONCE):
-            batch = runs[first : first + REQUESTS_AT_ONCE]
-            for piece in (piece for run in batch for piece in run):
-                if piece.size > 2 * self._inflated(layout) + MAX_GAP:
-                    raise self._damaged(piece)
-            spans = [(run[0].offset, run[-1].offset + run[-1].size - run[0].offset) for run in batch]
-            for run, body in zip(batch, self.file.read_all(spans), strict=True):
-                for piece in run:
-                    content = self._inflate(
-                        layout, memoryview(body)[piece.offset - run[0].offset :][: piece.size]
-                    )
-                    # Damage on the way is worth a second request. Damage in the file will be there again.
-                    if not (
-                        content := content or self._inflate(layout, self.file.read(piece.offset, piece.size))
-                    ):
-                        raise self._damaged(piece)
-                    yield piece, content
+    def _load(self, layout: Level, runs: list[list[_Piece]]) -> None:
+        most = 2 * self._inflated(layout) + MAX_GAP
+        if swollen := [piece for run in runs for piece in run if piece.size > most]:
+            raise self._damaged(swollen[0])
+        spans = [(run[0].offset, run[-1].offset + run[-1].size - run[0].offset) for run in runs]
+        bodies = self.file.read_all(spans)
+        with computing.value:
+            unsound = [
+                piece
+                for run, body in zip(runs, bodies, strict=True)
+                for piece in run
+                if not self._unpack(
+                    layout, piece, memoryview(body)[piece.offset - run[0].offset :][: piece.size]
+                )
+            ]
+        # Damage on the way is worth a second request. Damage in the file will be there again.
+        for piece in unsound:
+            if not self._unpack(layout, piece, self.file.read(piece.offset, piece.size)):
+                raise self._damaged(piece)
 
     def _damaged(self, piece: _Piece) -> ReadError:
         return ReadError(f"{self.file} is damaged or cut short near byte {piece.offset}. Fetch it again.")
 
-    def _inflate(self, layout: Level, stored: bytes | memoryview) -> bytes | None:
+    def _unpack(self, layout: Level, piece: _Piece, stored: bytes | memoryview) -> bool:
         size = self._inflated(layout)
-        with suppress(deflate.DeflateError):
+        try:
             content: bytes = deflate.zlib_decompress(stored, size) if layout.deflated else bytes(stored)
-            return content if len(content) == size else None
-        return None
+        except deflate.DeflateError:
+            return False
+        if len(content) != size:
+            return False
+        if piece.future:
+            piece.future.set_result(content)
+        self._place(layout, piece, content)
+        return True
 
     def _place(self, layout: Level, piece: _Piece, content: bytes) -> None:
         height, width = piece.targets[0][1].shape

@@ -20,6 +20,10 @@ def _new_cache() -> Cache:
     return Cache(int(megabytes) << 20)
 
 
+# Having freed a block this large, glibc reuses smaller ones. Otherwise it gives each tile's memory back to
+# the kernel, and the page faults cost a tenth of a read (see M_MMAP_THRESHOLD in mallopt(3)).
+np.empty(16 << 20, np.uint8)
+
 tiles = PerProcess(_new_cache)
 # Set by a caller whose reads are so far apart that keeping their tiles would only churn the memory.
 scattered = ContextVar("scattered", default=False)

@@ -5,8 +5,7 @@
 
 import struct
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,14 +23,17 @@ MODEL, RASTER_TYPE, GEOGRAPHIC_CODE, PROJECTED_CODE, LINEAR_UNIT = 1024, 1025, 2
 # Citations, and restatements of an EPSG code's own units and ellipsoid. Other keys redefine the system.
 _PLAIN_KEYS = {MODEL, RASTER_TYPE, GEOGRAPHIC_CODE, PROJECTED_CODE, LINEAR_UNIT}
 _PLAIN_KEYS |= {1026, 2049, 2054, 2057, 2059, 3073}
-_FIELD_TYPES = {1: "u1", 2: "u1", 3: "<u2", 4: "<u4", 12: "<f8", 16: "<u8"}
+_FIELD_TYPES = {
+    kind: np.dtype(name)
+    for kind, name in {1: "u1", 2: "u1", 3: "<u2", 4: "<u4", 12: "<f8", 16: "<u8"}.items()
+}
+_ENTRY, _BIG_ENTRY = struct.Struct("<HHII"), struct.Struct("<HHQQ")
 _SAMPLE_TYPES = {(1, 8), (1, 16), (1, 32), (2, 8), (2, 16), (2, 32), (3, 32), (3, 64)}
 
 Fetch = Callable[[int, int], bytes]
 
 
-@dataclass(frozen=True, slots=True)
-class Level:
+class Level(NamedTuple):
     """The full image, or one of its overviews."""
 
     grid: Grid
@@ -43,11 +45,10 @@ class Level:
     interleaved: int  # The bands that share each tile.
 
 
-@dataclass(frozen=True, slots=True)
-class Header:
+class Header(NamedTuple):
     levels: tuple[Level, ...]
     dtype: np.dtype[Any]
-    count: int
+    bands: int
     nodata: float | None
 
 
@@ -63,32 +64,32 @@ def _require(condition: object) -> None:
 class _Directory:
     def __init__(self, fetch: Fetch, offset: int, big: bool) -> None:
         self._fetch = fetch
-        counter, entry, pointer = ("<Q", "<HHQ8s", "<Q") if big else ("<H", "<HHI4s", "<I")
-        start = offset + struct.calcsize(counter)
-        (count,) = struct.unpack(counter, fetch(offset, start - offset))
+        counter, entry, self._word = (8, _BIG_ENTRY, 8) if big else (2, _ENTRY, 4)
+        count = int.from_bytes(fetch(offset, counter), "little")
         _require(count < 1000)
-        length = count * struct.calcsize(entry)
-        block = fetch(start, length + struct.calcsize(pointer))
-        self.tags = {tag: rest for tag, *rest in struct.iter_unpack(entry, block[:length])}
-        (self.following,) = struct.unpack(pointer, block[length:])
+        length = count * entry.size
+        block = fetch(offset + counter, length + self._word)
+        _require(len(block) == length + self._word)
+        self.tags: dict[int, tuple[int, int, int, int]] = {
+            fields[0]: fields for fields in entry.iter_unpack(block[:length])
+        }
+        self.following = int.from_bytes(block[length:], "little")
 
     def array(self, tag: int) -> Array:
-        kind, count, inline = self.tags[tag]
-        dtype = np.dtype(_FIELD_TYPES[kind])
+        _, kind, count, value = self.tags[tag]
+        dtype = _FIELD_TYPES[kind]
         size = count * dtype.itemsize
         _require(size <= MAX_TAG_BYTES)
-        content = inline if size <= len(inline) else self._fetch(int.from_bytes(inline, "little"), size)
+        content = value.to_bytes(self._word, "little") if size <= self._word else self._fetch(value, size)
         return np.frombuffer(content, dtype, count)
 
     def number(self, tag: int, default: int = 0) -> int:
         """A tag's value, which must be the same for every band."""
-        if tag not in self.tags:
-            return default
-        kind, count, inline = self.tags[tag]
+        _, kind, count, value = self.tags.get(tag) or (tag, 4, 1, default)
         if count == 1 and kind in (3, 4):
-            return int.from_bytes(inline[: 2 if kind == 3 else 4], "little")
-        (value,) = set(self.array(tag).tolist())
-        return int(value)
+            return value & (0xFFFF if kind == 3 else 0xFFFFFFFF)
+        (shared,) = set(self.array(tag).tolist())
+        return int(shared)
 
     def samples(self) -> tuple[int, int, int]:
         return self.number(SAMPLE_FORMAT, 1), self.number(BITS), self.number(SAMPLES, 1)
@@ -113,7 +114,7 @@ def _parse(fetch: Fetch) -> Header:
     _require(first.number(PHOTOMETRIC) in (1, 2, 3) and first.number(EXTRA_SAMPLES) == 0)
     while directories[-1].following:
         directories.append(overview := _Directory(fetch, directories[-1].following, big))
-        _require(overview.number(SUBFILE) == 1 and overview.samples() == first.samples())
+        _require(overview.number(SUBFILE) == 1 and overview.samples() == (kind, bits, count))
         _require(len(directories) <= MAX_LEVELS)
     dtype = np.dtype(f"<{'uif'[kind - 1]}{bits // 8}")
     grid = _georeference(first)
@@ -157,7 +158,7 @@ def _level(directory: _Directory, full: Grid, dtype: np.dtype[Any], count: int) 
     _require(directory.number(FILL_ORDER, 1) == 1)
     _require(tile[0] * tile[1] * interleaved * dtype.itemsize <= MAX_TILE_BYTES)
     shape = count // interleaved, -(-height // tile[0]), -(-width // tile[1])
-    offsets, sizes = (directory.array(tag).reshape(shape) for tag in (TILE_OFFSETS, TILE_SIZES))
+    offsets, sizes = directory.array(TILE_OFFSETS).reshape(shape), directory.array(TILE_SIZES).reshape(shape)
     return Level(
         overview_grid(full, height, width), tile, offsets, sizes, compression != 1, predictor, interleaved
     )
