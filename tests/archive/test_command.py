@@ -62,7 +62,7 @@ def test_index_names_what_it_skips(tmp_path):
     ("arguments", "message"),
     [
         (["--start", "01/06/2024"], "year first"),
-        (["--bbox", "1,2,3"], "WEST,SOUTH"),
+        (["--bbox", "15,2 45,5"], "decimal points"),
         (["--filter", "cloudy"], "NAME"),
     ],
 )

@@ -44,6 +44,15 @@ def _value(text: str) -> Any:
     return text.strip("'\"")
 
 
+def _numbers(text: str) -> list[float]:
+    """With one kind of separator, since "15,2 45,5" may be two numbers or four."""
+    separator = next((sign for sign in ";," if sign in text), None)
+    try:
+        return [float(part) for part in text.strip("[]() ").split(separator)]
+    except ValueError:
+        return []
+
+
 @Parameter(name="*")
 @dataclass(kw_only=True)
 class Selection:
@@ -72,12 +81,10 @@ class Selection:
         if self.start or self.end:
             scenes = scenes.filterDate(self.start or "1950", self.end or "2200")
         if self.bbox:
-            try:
-                numbers = [float(part) for part in re.split(r"[,;\s]+", self.bbox.strip("[]() "))]
-            except ValueError:
-                numbers = []
-            if len(numbers) not in (2, 4):
-                raise ArchiveError(f"--bbox takes WEST,SOUTH,EAST,NORTH or LON,LAT, not {self.bbox}.")
+            if len(numbers := _numbers(self.bbox)) not in (2, 4):
+                raise ArchiveError(
+                    f"--bbox takes WEST,SOUTH,EAST,NORTH or LON,LAT, with decimal points, not {self.bbox}."
+                )
             scenes = scenes.filterBounds(numbers)
         if self.region:
             scenes = scenes.filterBounds(ee.FeatureCollection(self.region))

@@ -104,8 +104,8 @@ class _Indexer:
         if href.lower().endswith("parquet"):
             found = list(geoparquet.read(Part(File(href, self.access)).everything()))
         elif href.lower().endswith(("ndjson", "jsonl")):
-            lines = document(href, self.access).splitlines()
-            found = items.in_document([parse_json(line, href) for line in lines if line.strip()])
+            lines = enumerate(document(href, self.access).splitlines(), 1)
+            found = items.in_document([parse_json(line, f"Line {at}") for at, line in lines if line.strip()])
         else:
             parsed = parse_json(document(href, self.access), href)
             if href in self._root_set and links(parsed, "child", "item"):

@@ -37,7 +37,14 @@ def checked(item: Any, base: str, collection: str | None = None) -> Item:
         )
     if not isinstance(item.get("collection"), str):
         item["collection"] = collection or "default"
-    return {"type": "Feature", "stac_version": "1.0.0", "geometry": None, **item, BASE: base}
+    return {"stac_version": "1.0.0", "geometry": None, **item, "type": "Feature", BASE: base}
+
+
+def _is_item(document: Mapping[str, Any]) -> bool:
+    """Even a faulty one, which must be read or refused, and not passed over. Collections have an extent."""
+    if document.get("type") == "Feature":
+        return "assets" in document or "stac_version" in document
+    return "assets" in document and "properties" in document and "extent" not in document
 
 
 def in_document(document: Any) -> list[Any]:
@@ -45,13 +52,7 @@ def in_document(document: Any) -> list[Any]:
     found = document.get("features", [document]) if isinstance(document, dict) else document
     if not isinstance(found, list):
         return []
-    return [
-        each
-        for each in found
-        if isinstance(each, dict)
-        and each.get("type") == "Feature"
-        and ("assets" in each or "stac_version" in each)
-    ]
+    return [each for each in found if isinstance(each, dict) and _is_item(each)]
 
 
 def time_of(item: Mapping[str, Any]) -> int | None:

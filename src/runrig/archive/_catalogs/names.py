@@ -6,10 +6,11 @@ import tomllib
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from runrig.archive._engine import times
 from runrig.archive._errors import InvalidError
 from runrig.archive._io.files import disk_errors
 
@@ -71,7 +72,7 @@ class Alias(_Entry):
     where: dict[str, tuple[str | int, ...]] = {}
     id_prefix: str = ""
     image_id: re.Pattern[str] | None = None
-    time: str | None = None
+    time: Annotated[int, BeforeValidator(times.millis)] | None = None
     daily: bool = False
     newest_only: bool = False
     substitute: str | None = None

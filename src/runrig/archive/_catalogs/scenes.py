@@ -30,7 +30,7 @@ class Properties(Mapping[str, Any]):
 
     def __init__(self, item: Item, alias: Alias, collection: str) -> None:
         self.item, self.alias, self.collection = item, alias, collection
-        self.time = times.millis(alias.time) if alias.time else items.time_of(item)
+        self.time = items.time_of(item) if alias.time is None else alias.time
 
     def get(self, name: str, default: Any = None) -> Any:
         if name == TIME:
@@ -40,7 +40,7 @@ class Properties(Mapping[str, Any]):
         elif name == _ID:
             value = f"{self.collection}/{self.item['id']}"
         elif name == _END:
-            end = None if self.alias.time else self.item["properties"].get("end_datetime")
+            end = self.item["properties"].get("end_datetime") if self.alias.time is None else None
             value = times.millis(end) if end else self.time
         else:
             value = self.alias.property(name, self.item)

@@ -106,7 +106,7 @@ class Search(Series):
             return [each.value for each in clauses if each.field == field and each.operator in operators]
 
         def moments(*operators: str) -> list[float]:
-            found = [] if self.alias.time else values(TIME, *operators)
+            found = values(TIME, *operators) if self.alias.time is None else []
             return [min(max(each, -2e12), 2e14) for each in found if isinstance(each, int | float)]
 
         starts, ends = (

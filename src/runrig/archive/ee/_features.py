@@ -27,7 +27,7 @@ def _feature(value: Any, properties: Mapping[str, Any] | None = None, crs: str |
     value = geojson_of(value)
     if isinstance(value, Row):
         return value.having({**value.properties, **properties}) if properties else value
-    if isinstance(value, Mapping) and value.get("type") == "Feature":
+    if isinstance(value, Mapping) and (value.get("type") == "Feature" or "geometry" in value):
         index = {} if value.get("id") is None else {INDEX: str(value["id"])}
         shape = shape_of(value["geometry"], crs or declared_crs(value)) if value.get("geometry") else None
         return Row(shape, {**(value.get("properties") or {}), **index, **(properties or {})})

@@ -7,11 +7,12 @@ Every method takes the same four arguments for its grid. `region` is any geometr
 from __future__ import annotations
 
 import base64
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from runrig.archive._engine import composites
-from runrig.archive._engine.elements import Raster, Row
+from runrig.archive._engine.elements import INDEX, Raster, Row
 from runrig.archive._engine.layers import Layer, Leaf
 from runrig.archive._engine.planning import Request
 from runrig.archive._engine.series import Series
@@ -41,10 +42,14 @@ def painted(features: Sequence[Row], value: Any) -> Layer:
     placed = [each for each in features if each.shape]
     values = [each.get(value) if isinstance(value, str) else value for each in placed]
     for feature, found in zip(placed, values, strict=True):
-        if not isinstance(found, int | float):
+        if not isinstance(found, int | float) or math.isnan(found):
+            cure = (
+                f"; of its properties {choices(value, feature.properties)}"
+                if found is None
+                else ". Filter it out, or set a number with map() and an ee.Dictionary of codes"
+            )
             raise InvalidError(
-                f"A feature's {value!r} is {found!r:.40}, not a number; "
-                f"of its properties {choices(value, feature.properties)}."
+                f"Feature {feature.get(INDEX)}'s {value!r} is {found!r:.40}, not a number{cure}."
             )
     return Leaf(Paint([each.shape for each in placed if each.shape], values), None, classes=True)
 
