@@ -63,6 +63,7 @@ def test_index_names_what_it_skips(tmp_path):
     [
         (["--start", "01/06/2024"], "year first"),
         (["--bbox", "15,2 45,5"], "decimal points"),
+        (["--start", "2024-06-01", "--end", "2024/6/1"], "the day after"),
         (["--filter", "cloudy"], "NAME"),
     ],
 )

@@ -51,11 +51,15 @@ def test_own_files_under_earth_engines_id_get_its_rules(tmp_path):
         .select("QA_PIXEL")
     )
     same(quality.to_numpy(), np.ma.masked_equal(read(next(folder.glob("*QA_PIXEL.TIF"))), 1))
+    assert (
+        ee.Image("LANDSAT/LC08/C02/T1_L2/LC08_008059_20191201").get("SPACECRAFT_ID").getInfo() == "LANDSAT_8"
+    )
     product = tmp_path / "S2A_MSIL2A_20200322T074609_N0500_R135_T36NYH_20230612T214223.SAFE/IMG_DATA"
     write(product / "R10m/T36NYH_20200322T074609_B04_10m.tif", np.full((2, 2), 3000, "uint16"))
     write(product / "R20m/T36NYH_20200322T074609_SCL_20m.tif", np.full((1, 1), 4, "uint8"), size=20)
     index(product, tmp_path / "index", collection=S2)
     assert opened(tmp_path / "index", S2).select("B4", "SCL").to_numpy()[0, :, 0, 0].tolist() == [2000, 4]
+    assert ee.ImageCollection(S2).aggregate_array("MGRS_TILE").getInfo() == ["36NYH"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,10 @@
 import csv
 import io
 import json
+import os
 import pickle
+import subprocess
+import sys
 import tracemalloc
 from urllib.request import urlopen
 
@@ -11,8 +14,8 @@ import numpy as np
 import pytest
 import rasterio
 
-from runrig.archive import ee
-from tests.archive.scenes import NORTH, S2, UTM, WEST, cells, image, noise, read, same
+from runrig.archive import ArchiveWarning, ee
+from tests.archive.scenes import NORTH, S2, UTM, WEST, cells, image, noise, read, same, write
 
 
 def decoded(png):
@@ -27,6 +30,31 @@ def test_numpy_takes_the_finest_bands_grid(series):
     same(array, np.ma.stack([series.truth["B11"][0], series.truth["B4"][0]]))
     assert array.dtype == np.uint16
     assert first.select("B11").to_numpy().shape == (1, 300, 280)
+
+
+def test_a_region_that_misses_the_images_is_said(series):
+    with pytest.warns(ArchiveWarning, match="longitude comes before"):
+        assert not ee.ImageCollection(S2).select("B4").to_numpy([45.1, 15.0]).count()
+    with pytest.raises(ee.EEException, match="positive number of metres"):
+        ee.ImageCollection(S2).to_numpy(scale="30")
+
+
+def test_reading_writes_nothing_to_disk(served_series, web, tmp_path):
+    script = """if True:
+        import resource, sys
+        from runrig.archive import ee
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))  # Writing a byte to any file now fails.
+        ee.Initialize(archive=sys.argv[1])
+        for scenes in (ee.ImageCollection(sys.argv[2]).select("B4"), ee.ImageCollection([sys.argv[3]])):
+            print(scenes.median().to_numpy().count())
+            print(int(scenes.to_xarray().max("time").to_dataarray().count()))
+    """
+    write(tmp_path / "other.jp2", noise((64, 64)), driver="JP2OpenJPEG")
+    command = [sys.executable, "-B", "-c", script, f"{served_series.url}/stac", S2, f"{web.url}/other.jp2"]
+    places = dict.fromkeys(("HOME", "TMPDIR"), str(tmp_path))
+    printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | places, text=True)
+    assert printed.split() == ["332000"] * 2 + ["4096"] * 2
+    assert [each.name for each in tmp_path.iterdir()] == ["other.jp2"]
 
 
 def test_xarray_is_lazy_with_centres_for_coordinates(served_series, series_files):

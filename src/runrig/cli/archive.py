@@ -78,6 +78,10 @@ class Selection:
 
         ee.Initialize(archive=self.archive)
         scenes = ee.ImageCollection(name)
+        if self.start and self.end and ee.Date(self.start).getInfo() == ee.Date(self.end).getInfo():
+            raise ArchiveError(
+                "--end is not included, so it cannot be the same as --start. Give the day after."
+            )
         if self.start or self.end:
             scenes = scenes.filterDate(self.start or "1950", self.end or "2200")
         if self.bbox:
@@ -181,7 +185,7 @@ def download(
         _print(asdict(report))
     else:
         copied = f"{report.files} files copied ({report.bytes / 1e6:,.1f} MB), {report.skipped} already there"
-        print(harmless(f"{report.scenes} scenes in {report.folder}: {copied}."))
+        print(harmless(f"{report.scenes} scene(s) in {report.folder}: {copied}."))
 
 
 @app.command

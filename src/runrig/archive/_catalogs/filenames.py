@@ -1,4 +1,4 @@
-"""What a raster's path says: its scene, its band and its date."""
+"""What a raster's path says: its scene, its band, its date and a few properties."""
 
 import posixpath
 import re
@@ -23,6 +23,9 @@ _DATES = [
 ]
 
 
+_LANDSAT = re.compile(r"L[CTEO]0(\d)_L\w{3}_(\d{3})(\d{3})_\d{8}(?:_\d{8}_\d\d_(T[12]|RT))?")
+
+
 class Naming(NamedTuple):
     group: str  # Files of one scene share this.
     scene: str
@@ -43,6 +46,22 @@ def date_in(text: str) -> int | None:
         )
         return times.millis(day + clock)
     return None
+
+
+def properties(href: str) -> dict[str, str]:
+    """What Landsat's and Sentinel-2's product names say, as STAC spells it."""
+    found = {}
+    if parts := _LANDSAT.search(href):
+        found = {"platform": f"landsat-{parts[1]}", "landsat:wrs_path": parts[2], "landsat:wrs_row": parts[3]}
+        found |= {"landsat:collection_category": parts[4]} if parts[4] else {}
+    if parts := re.search(r"S2(.)_MSIL.._\w+?_N(\d\d)(\d\d)_", href):
+        found = {
+            "platform": f"sentinel-2{parts[1].lower()}",
+            "s2:processing_baseline": f"{parts[2]}.{parts[3]}",
+        }
+    if parts := re.search(r"(?<![A-Za-z0-9])T(\d\d[C-X][A-Z]{2})_\d{8}T", href):
+        found["s2:mgrs_tile"] = parts[1]
+    return found
 
 
 def compiled(pattern: str) -> re.Pattern[str]:

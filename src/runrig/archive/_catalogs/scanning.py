@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import shapely
 
-from runrig.archive._catalogs import items
+from runrig.archive._catalogs import filenames, items
 from runrig.archive._catalogs.filenames import Naming, date_in
 from runrig.archive._catalogs.interface import Item
 from runrig.archive._engine import times
@@ -120,8 +120,7 @@ def _item(name: str, collection: str, time: int | None, own: Sequence[Piece]) ->
     properties: dict[str, Any] = {"datetime": times.iso(time or 0)}
     if time is None:
         properties[items.UNDATED] = True
-    if baseline := re.search(r"S2._MSIL.._\w+?_N(\d\d)(\d\d)_", own[0].fields["href"]):
-        properties["s2:processing_baseline"] = ".".join(baseline.groups())
+    properties |= filenames.properties(own[0].fields["href"])
     item: Item = {"type": "Feature", "stac_version": "1.1.0", "stac_extensions": _EXTENSIONS, "id": name}
     item |= {"collection": collection, "geometry": None, "properties": properties, "links": []}
     if grounds := {piece.ground.lonlat.wkb: piece.ground for piece in own if piece.ground}:

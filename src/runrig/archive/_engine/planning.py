@@ -30,7 +30,10 @@ def lattice(crs: Any, transform: Sequence[float] | None = None, scale: float | N
                 "A transform is six numbers: xScale, xShear, xOrigin, yShear, yScale, yOrigin."
             )
         return Grid(grid.crs, numbers)
-    return grid if scale is None or (math.isclose(scale, grid.scale) and grid.size) else grid.at_scale(scale)
+    if scale is None:
+        return grid
+    scaled = grid.at_scale(scale)
+    return grid if math.isclose(scale, grid.scale) and grid.size else scaled
 
 
 @dataclass(frozen=True)

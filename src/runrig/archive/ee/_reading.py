@@ -17,7 +17,7 @@ from runrig.archive._engine.layers import Layer, Leaf
 from runrig.archive._engine.planning import Request
 from runrig.archive._engine.series import Series
 from runrig.archive._engine.spatial import Paint
-from runrig.archive._errors import ArchiveError, InvalidError, UnsupportedError, choices
+from runrig.archive._errors import ArchiveError, InvalidError, UnsupportedError, choices, warn
 from runrig.archive._io.hrefs import Place
 from runrig.archive._outputs import arrays, sampling
 from runrig.archive._raster.grid import Grid
@@ -82,7 +82,14 @@ class Readable(ComputedObject):
     def _grid(self, *arguments: Any) -> Grid:
         images = self._images()
         whole = images[0] if len(images) == 1 else composites.mosaic(images)
-        return request(*arguments).grid(whole.layers, whole.shape)
+        wanted = request(*arguments)
+        if (region := wanted.region) and not any(
+            each.shape is None or each.shape.intersects(region) for each in images
+        ):
+            warn(
+                "The region lies outside every image's footprint. Check that longitude comes before latitude."
+            )
+        return wanted.grid(whole.layers, whole.shape)
 
     def output_grid(
         self, region: Any = None, scale: Any = None, crs: Any = None, crsTransform: Any = None
