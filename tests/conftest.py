@@ -10,6 +10,10 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--kubeconfig", help="run the cluster tests on this cluster, which has runrig's chart")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid():
         lacking("root")

@@ -5,6 +5,7 @@ All of its state is in files, so any process can attach to one that another star
 
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 from dataclasses import replace
@@ -109,7 +110,7 @@ class Cluster:
         self.start_node(node.name)
 
     def _prepare_node(self, node, settings):
-        folder, root = self.folder / "nodes" / node.name, self._roots / str(len(self.nodes))
+        folder, root = self.folder / "nodes" / node.name, Path(tempfile.mkdtemp(dir=self._roots))
         chosen = Settings(
             name=node.name,
             cpu=node.cpu,
@@ -124,7 +125,6 @@ class Cluster:
             **settings,
         )
         folder.mkdir(parents=True)
-        root.mkdir()
         credentials.issue(self._plane.folder, folder, "node", f"system:node:{node.name}", "system:nodes")
         chosen.save(folder)
 
@@ -160,6 +160,11 @@ class Cluster:
         for folder in self._node(name).glob("pods/*/containers/*"):
             for attempt in Attempt.all(folder):
                 attempt.destroy()
+
+    def remove_node(self, name):
+        self.lose_node(name)
+        shutil.rmtree(self._node(name))
+        subprocess.run([*self.kubectl, "delete", "node", name], env=self.env, check=True, capture_output=True)
 
     def configure(self, name, **settings):
         """Change a node's `Settings` as it runs. A new `kubelet_folder` waits for its next start."""

@@ -32,7 +32,9 @@ while True:
 
 
 @pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
+def cluster(request, tmp_path_factory):
+    if request.config.getoption("--kubeconfig"):
+        pytest.skip("tests the stand-in node, not your cluster")
     if lack := tools.missing():
         lacking(lack)
     made = Cluster.up(tmp_path_factory.mktemp("cluster"), [FleetNode(name="n1", cpu=8, memory="64Gi")])

@@ -25,7 +25,7 @@ spec:
             description: A cluster's settings. runrig uses the nodes that match `nodeSelector` and whose taints it tolerates.
             properties:
               agent:
-                description: '`all` nodes but those labelled runrig.dev/agent=false, or only those `labelled` runrig.dev/agent=true.'
+                description: It runs on `all` nodes but runrig.dev/agent=false, or on those `labelled` runrig.dev/agent=true.
                 properties:
                   enabled: {default: true, type: boolean}
                   nodes:

@@ -52,6 +52,7 @@ spec:
             - {name: state, mountPath: /runrig/state}
             - {name: configs, mountPath: /runrig/configs, readOnly: true}
             - {name: simulation, mountPath: /runrig/simulation, readOnly: true}
+          # The usual path is under /dev, which here is the host's.
           terminationMessagePath: /runrig-termination-log
       volumes:
         - {name: host, hostPath: {path: /}}

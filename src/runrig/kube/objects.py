@@ -34,6 +34,7 @@ class Stored(Generic[Spec, Status]):
     spec: Spec | None
     status: Status | None
     problem: str | None = None
+    workload: Workload | None = None  # For a Workload, once it is admitted.
 
     @cached_property
     def key(self) -> Key:
@@ -100,7 +101,13 @@ parse_policy = parser(custom.PolicySpec, custom.PolicyStatus)
 parse_devices = parser(custom.DevicesSpec, custom.DevicesStatus)
 parse_type = parser(custom.InstanceTypeSpec, custom.InstanceTypeStatus)
 parse_project = parser(custom.ProjectSpec, custom.ProjectStatus)
-parse_workload = parser(custom.WorkloadRequest, custom.WorkloadReport)
+_parse_workload = parser(custom.WorkloadRequest, custom.WorkloadReport)
+
+
+def parse_workload(document: Json) -> StoredWorkload:
+    stored = _parse_workload(document)
+    stored.workload = workload_of(stored)
+    return stored
 
 
 def instance_type_of(stored: StoredType) -> InstanceType | None:

@@ -41,6 +41,8 @@ class Caches:
         self.namespaces = Informer(client, api.NAMESPACE, lambda found: found["metadata"], changed)
         self.bindings = Informer(client, api.ROLE_BINDING, api.key_of, changed, labelSelector=PROJECT_LABEL)
         self.all: list[Informer[Any]] = list(vars(self).values())
+        # Each with what it was made from: most nodes are as they were in the last pass.
+        self.sites: dict[str, tuple[object, Site]] = {}
 
 
 class View:
@@ -54,9 +56,9 @@ class View:
         present = (each for each in caches.workloads.items.values() if not each.deleting)
         self.stored = {each.uid: each for each in sorted(present, key=lambda each: each.age_order)}
         self.workloads: dict[str, Workload] = {
-            uid: workload
+            uid: each.workload
             for uid, each in self.stored.items()
-            if each.status and not each.status.phase.ended and (workload := objects.workload_of(each))
+            if each.workload and not each.workload.state.phase.ended
         }
         self.placed = {
             uid: each for uid, each in self.workloads.items() if each.state.phase is not Phase.QUEUED
@@ -88,16 +90,19 @@ class View:
             for member in workload.attempt.members if workload.attempt else ():
                 booked[member.node][self.pod_key(workload)] = member.grants
         selector = {"kubernetes.io/os": "linux", **self.policy.node_selector}
-        sites = {}
+        sites: dict[str, tuple[object, Site]] = {}
         for host in self.caches.hosts.items.values():
             if selector.items() <= host.labels.items():
                 devices = self.caches.devices.named(host.name)
-                sites[host.name] = Site(
+                facts = (
                     host,
                     devices.spec if devices else None,
                     bound[host.name],
                     booked[host.name],
                     self.policy,
-                    self.settings.namespace,
                 )
-        return sites
+                known = self.caches.sites.get(host.name)
+                same = known if known and known[0] == facts else None
+                sites[host.name] = same or (facts, Site(*facts, self.settings.namespace))
+        self.caches.sites = sites
+        return {name: site for name, (_, site) in sites.items()}

@@ -28,6 +28,7 @@ from runrig.scheduling.snapshot import Pool, Snapshot
 # The kubelet's counts trail the agent's by ten seconds or so, and kube-scheduler retries as slowly.
 BIND_PATIENCE = timedelta(seconds=60)
 _LONGEST_REST = 60
+_REASONS_PER_PASS = 200  # So that a long queue's arrival delays no start.
 
 
 class Workloads:
@@ -61,20 +62,17 @@ class Workloads:
                     snapshot.enqueue(uid, admitted.spec.user, admitted.state.demand)
                 else:
                     jobs.append(self._report(stored, admitted))
-        decisions = decide(snapshot)
+        decisions, explained = decide(snapshot), 0
         for uid, workload in queued.items():
             if workload.spec.stopped_by:
-                after = steps.withdrawn(workload, view.now)
+                jobs.append(self._record(view, steps.withdrawn(workload, view.now)))
             elif member := decisions.placed.get(uid):
-                after = steps.placed(workload, member, view.now)
-            elif uid in resting:
-                continue
-            else:
-                after = workload.with_status(
-                    reason=decisions.reasons.get(uid) or reasons.behind_own(workload.state.demand)
-                )
-            if after.status != workload.status or uid not in view.workloads:
-                jobs.append(self._record(view, after))
+                jobs.append(self._record(view, steps.placed(workload, member, view.now)))
+            elif uid not in resting and explained < _REASONS_PER_PASS:
+                reason = decisions.reasons.get(uid) or reasons.behind_own(workload.state.demand)
+                if reason != workload.state.reason:
+                    jobs.append(self._record(view, workload.with_status(reason=reason)))
+                    explained += 1
         return snapshot, [*filter(None, jobs), *self._clear_up(view)]
 
     def _clear_up(self, view: View) -> Iterator[Job]:

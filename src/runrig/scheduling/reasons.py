@@ -65,6 +65,12 @@ def _obstacle(nodes: list[NodeBook], demand: Demand) -> str:
         for card in cards
         if (trouble := _trouble(card, demand))
     ]
+    troubles += [  # One that was lost before it was first read has no flavor.
+        f"card {card.index} of {book.node.name} is unhealthy: {card.note}"
+        for book in nodes
+        for card in book.node.cards
+        if not card.model
+    ]
     return "; ".join([_shortage(list(by_node.values()), demand), *troubles[:2]])
 
 

@@ -6,6 +6,7 @@ KUBELET_DIR is the node's kubelet folder. Touch bad-gpu-N in it to make that car
 
 import asyncio
 import os
+import sys
 from pathlib import Path
 
 import grpc
@@ -113,7 +114,7 @@ class Named(rpc.DevicePluginServicer):
 
 async def serve(resource, plugin):
     """One server a resource, since no call names its resource. A restarting kubelet deletes the socket."""
-    socket = SOCKETS / f"lab-{resource.split('/')[1]}.sock"
+    socket = SOCKETS / f"nvidia-{resource.split('/')[1]}.sock"
     while True:
         server = grpc.aio.server()
         rpc.add_DevicePluginServicer_to_server(plugin, server)
@@ -131,6 +132,8 @@ async def serve(resource, plugin):
 async def main():
     plugins = {name: Slices(card) for card, name in CARDS.items()}
     plugins |= {WHOLE: WholeCards(), "runrig.dev/cdi": Named()}
+    if "--whole-only" in sys.argv:  # As NVIDIA's plugin is.
+        plugins = {WHOLE: plugins[WHOLE]}
     await asyncio.gather(*(serve(name, plugin) for name, plugin in plugins.items()))
 
 

@@ -143,7 +143,7 @@ class Mirror:
         with suppress(ValueError):
             demand = Demand.model_validate_json(stored.annotation(DEMAND_ANNOTATION) or "")
             created = datetime.fromisoformat(stored.annotation(objects.CREATED_ANNOTATION) or "").astimezone()
-        if not (workload := objects.workload_of(stored, demand)):
+        if not (workload := stored.workload or objects.workload_of(stored, demand)):
             return Entry(stored, None)
         if not stored.status:
             workload = workload.with_status(reason=f"waiting for the operator of cluster {self._name}")
