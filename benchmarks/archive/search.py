@@ -68,6 +68,9 @@ def prepare(work):
 
 
 def runrig(folder):
+    # Neither side's imports are timed, and PyArrow would make this one during the first search.
+    import pandas  # noqa: F401
+
     from runrig.archive import ee
 
     ee.Initialize(archive=folder)

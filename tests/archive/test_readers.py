@@ -52,6 +52,7 @@ def test_every_encoding_gives_gdals_pixels(remote):
     count=st.integers(1, 4),
     layout=st.fixed_dictionaries(
         {
+            "compress": st.sampled_from(["deflate", "lzw", "zstd"]),
             "predictor": st.integers(1, 3),
             "interleave": st.sampled_from(["band", "pixel"]),
             "bigtiff": st.sampled_from(["yes", "no"]),
@@ -76,6 +77,23 @@ def test_the_fast_path_reads_what_gdal_does(tmp_path, dtype, count, layout, corn
     np.testing.assert_array_equal(
         fast.read(1, Window(0, 0, 75, 35), [0])[0].data, read(path, out_shape=(count, 75, 35)).data[0]
     )
+
+
+@pytest.mark.parametrize(("bits", "count"), [(9, 3), (12, 1), (15, 1), (15, 3)])
+def test_values_of_odd_widths(tmp_path, bits, count):
+    values = noise((count, 150, 140), low=0, high=2**bits)
+    path = write(tmp_path / "a.tif", values, nbits=bits)
+    assert isinstance(RasterFile(str(path), Access()).reader(), CogReader)
+    same(ee.Image(path).to_numpy(), values)
+    same(ee.Image(path).to_numpy(cells(9, 5, 30, 20)), values[:, 9:39, 5:25])
+
+
+@pytest.mark.parametrize("compress", ["deflate", "lzw", "zstd"])
+def test_a_wiped_tile_raises(tmp_path, compress):
+    path = write(tmp_path / "a.tif", noise((128, 128)), compress=compress)
+    path.write_bytes(path.read_bytes()[:-20_000] + bytes(20_000))
+    with pytest.raises(ee.EEException, match="damaged"):
+        ee.Image(path).to_numpy()
 
 
 @pytest.mark.parametrize("remote", [False, True])

@@ -125,7 +125,9 @@ def write(entries: Sequence[Entry], path: Path) -> dict[str, Any]:
     rows = max(256, GROUP_BYTES * len(entries) // size)
     summarised = [name for name in table.column_names if name not in (ITEM, SOURCE, "geometry")]
     summarised += [f"bbox.{side}" for side in SIDES]
-    pq.write_table(table, path, row_group_size=rows, compression="zstd", write_statistics=summarised)
+    # The items' text never repeats, so a dictionary of it would only slow each search.
+    options = {"write_statistics": summarised, "use_dictionary": [*summarised, SOURCE]}
+    pq.write_table(table, path, row_group_size=rows, compression="zstd", **options)
     groups = [
         [*box[:, :2].min(0).tolist(), *box[:, 2:].max(0).tolist(), int(span.min()), int(span.max())]
         for at in range(0, len(entries), rows)

@@ -64,12 +64,12 @@ def _check_whole(file: File, start: Start, reader: GdalReader) -> None:
         if max(int((level.offsets.astype(int) + level.sizes).max()) for level in header.levels) > file.size:
             raise ReadError(f"{file} is cut short. Fetch the file again.")
     else:
-        grid = reader.grids[0]
+        grid = reader.grid
         reader.read(0, Window(grid.height - 1, grid.width - 1, 1, 1), [reader.count - 1])
 
 
 def _asset(reader: GdalReader, bands: Sequence[int]) -> dict[str, Any]:
-    grid = reader.grids[0]
+    grid = reader.grid
     described = []
     for band in bands:
         name, nodata = reader.descriptions[band], reader.nodata[band]
@@ -102,7 +102,7 @@ def pieces(file: File, variable: str | None = None, by_time: bool = True) -> lis
         shared[items.VARIABLE] = variable
     if saved := header_to_save(file, start):
         shared[items.HEADER] = saved
-    ground = outline(reader.grids[0]) if reader.grids[0].crs else None
+    ground = outline(reader.grid) if reader.grid.crs else None
     name = variable.rpartition("/")[2] if variable else "data"
     steps = _steps(reader)
     if len(steps) > 1 and not by_time:

@@ -165,10 +165,15 @@ class Table(Finder):
             raise too_many(len(rows))
 
         def load(batch: Array) -> list[Item]:
-            owners = np.unique(batch[:, 1]).tolist()
-            loaded = together(lambda at: iter(parts[at].items(batch[batch[:, 1] == at, 2:])), owners, width)
-            each = dict(zip(owners, loaded, strict=True))
-            return [next(each[at]) for at in batch[:, 1].tolist()]
+            """Each thread takes some row groups of one part."""
+            shares = batch[:, 1] * width + batch[:, 2] % width
+
+            def read(share: int) -> Iterator[Item]:
+                return iter(parts[share // width].items(batch[shares == share, 2:]))
+
+            wanted = np.unique(shares).tolist()
+            each = dict(zip(wanted, together(read, wanted, width), strict=True))
+            return [next(each[share]) for share in shares.tolist()]
 
         if not few:
             return iter(load(rows)), False

@@ -74,7 +74,7 @@ def _tiling(bands: Sequence[Layer], grid: Grid) -> tuple[tuple[int, int], tuple[
     sources = list(islice((each for each in layers.producers(bands) if isinstance(each, Source)), 64))
     if sources and grid.size > BLOCK * BLOCK and not sources[0].absent:
         reader = sources[0].reader()
-        if offset := grid.offset_in(reader.grids[0]):
+        if offset := grid.offset_in(reader.grid):
             tall, wide = (min(side, 1 << 14) for side in reader.block)
             wide *= -(-BLOCK // wide)
             tall *= -(-BLOCK * BLOCK // (wide * tall))

@@ -33,7 +33,7 @@ class Source(Producer):
         return self.file.reader()
 
     def native(self, keys: Sequence[int], near: Shape | None, whole: bool) -> Grid:
-        return self.reader().grids[0]
+        return self.reader().grid
 
     def produce(self, keys: Sequence[int], grid: Grid) -> list[Pixels]:
         if not grid.size:
@@ -47,13 +47,13 @@ class Source(Producer):
             raise InvalidError(
                 f"{reader.file} has {reader.count} band(s), fewer than its catalogue says. Index it again."
             )
-        level = warp.choose_level(reader.grids, grid)
+        level = warp.choose_level(reader, grid)
 
         def read(window: Window) -> list[Pixels]:
             found = reader.read(level, window, bands)
             return [self._declared(reader, band, pixels) for band, pixels in zip(bands, found, strict=True)]
 
-        missed = warp.resample(reader.grids[level], grid, read)
+        missed = warp.resample(reader.grids[level] if level else reader.grid, grid, read)
         return missed or [warp.blank(grid, self.dtype or reader.dtype)] * len(bands)
 
     def _declared(self, reader: Reader, band: int, pixels: Pixels) -> Pixels:

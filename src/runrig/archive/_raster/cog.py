@@ -1,6 +1,6 @@
-"""The fast path: tiles of a common COG, fetched by range and inflated with libdeflate.
+"""The fast path: tiles of a common COG, fetched by range and decompressed one by one.
 
-Every tile is inflated whole, so that its checksum is verified. Only the rows that a read needs have
+Every tile is inflated whole, so that deflate's checksum is verified. Only the rows that a read needs have
 their predictor undone, and only tiles that a read leaves partly unused are cached.
 """
 
@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
-import deflate
 import numpy as np
 
 from runrig.archive._errors import ReadError
@@ -55,6 +54,7 @@ class CogReader:
         self.file = file
         self.header = header
         self.grids: Sequence[Grid] = [level.grid for level in header.levels]
+        self.grid = self.grids[0]
         self.block = header.levels[0].tile
         self.dtype = header.dtype
         self.count = header.bands
@@ -94,7 +94,7 @@ class CogReader:
         return self.file.href, self.file.stamp, piece.offset
 
     def _inflated(self, layout: Level) -> int:
-        return layout.tile[0] * layout.tile[1] * layout.interleaved * self.dtype.itemsize
+        return layout.tile[0] * -(-layout.tile[1] * layout.interleaved * layout.bits // 8)
 
     def _pieces(
         self, layout: Level, window: Window, bands: Sequence[int], out: Array
@@ -147,11 +147,7 @@ class CogReader:
 
     def _unpack(self, layout: Level, piece: _Piece, stored: bytes | memoryview) -> bool:
         size = self._inflated(layout)
-        try:
-            content: bytes = deflate.zlib_decompress(stored, size) if layout.deflated else bytes(stored)
-        except deflate.DeflateError:
-            return False
-        if len(content) != size:
+        if (content := layout.codec(stored, size)) is None or len(content) != size:
             return False
         if piece.future:
             piece.future.set_result(content)
@@ -167,6 +163,13 @@ class CogReader:
     def _decode(self, layout: Level, content: bytes, top: int, bottom: int, right: int) -> Array:
         """Rows `top` to `bottom` of a tile, from its left edge to `right`, as (row, column, band)."""
         (tall, wide), shared, size = layout.tile, layout.interleaved, self.dtype.itemsize
+        if layout.bits % 8:
+            # Values are packed most significant bit first, so each lies within three bytes of its row.
+            rows = np.frombuffer(content, np.uint8).reshape(tall, -1)[top:bottom]
+            byte, bit = np.divmod(np.arange(right * shared, dtype=np.uint32) * layout.bits, 8)
+            a, b, c = (rows.take(byte + at, 1, mode="clip").astype(np.uint32) for at in range(3))
+            unpacked: Array = (a << 24 | b << 16 | c << 8) << bit >> 32 - layout.bits
+            return unpacked.astype(self.dtype).reshape(-1, right, shared)
         if layout.predictor == 3:
             # Each row holds its values' bytes plane by plane, most significant first, as differences.
             deltas = np.frombuffer(content, np.uint8).reshape(tall, wide * size, shared)[top:bottom]

@@ -9,7 +9,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from runrig.archive._errors import ArchiveError, InvalidError, ReadError, UnsupportedError, choices
 from runrig.archive._io import hrefs
 from runrig.archive._io.files import File, Seekable
-from runrig.archive._io.process import Cache, PerProcess
+from runrig.archive._io.process import Cache, Once, PerProcess, together
 from runrig.archive._raster.grid import LONLAT, Grid, Pixels, Window, crs_name
 from runrig.archive._raster.reader import masked, tiles
 from runrig.archive._raster.tiff import overview_grid
@@ -34,7 +34,7 @@ _DRIVERS = {
     (b"\x89HDF",): ("netCDF", "HDF5"),
 }
 # Sidecar files are ignored, as on the fast path. GDAL's own threads could not call back into Python.
-_OPTIONS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": "NO", "GDAL_NUM_THREADS": "1"}
+OPTIONS = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR", "GDAL_PAM_ENABLED": "NO", "GDAL_NUM_THREADS": "1"}
 _hdf5_lock = PerProcess(threading.RLock)  # Two drivers share the HDF5 library, which is not thread-safe.
 _containers = PerProcess(lambda: Cache(MAX_CONTAINER))
 
@@ -68,23 +68,24 @@ unreferenced = PerProcess(_Quiet)
 class _Pages(Seekable):
     """GDAL's small reads, served from cached pages. A failure is kept, since GDAL cannot pass it on."""
 
-    def __init__(self, file: File, failures: list[ArchiveError]) -> None:
+    def __init__(self, file: File, head: bytes, failures: list[ArchiveError]) -> None:
         super().__init__(file)
-        self._failures = failures
+        self._head, self._failures = head, failures
+
+    def _page(self, at: int) -> bytes:
+        key = self.file.href, self.file.stamp, "page", at
+        return tiles.value.get(key, PAGE, partial(self.file.read, at, PAGE))
 
     def fetch(self, start: int, length: int) -> bytes:
         if self._failures:
             return b""
         try:
-            if length > 2 * PAGE:
-                return self.file.read(start, length)
+            if start + length <= len(self._head):
+                return self._head[start : start + length]
             first = start - start % PAGE
-            pages = (
-                tiles.value.get(
-                    (self.file.href, self.file.stamp, "page", at), PAGE, partial(self.file.read, at, PAGE)
-                )
-                for at in range(first, start + length, PAGE)
-            )
+            if length > PAGE:
+                return self.file.read(start, length)
+            pages = together(self._page, range(first, start + length, PAGE))
             return b"".join(pages)[start - first : start - first + length]
         except ArchiveError as error:
             self._failures.append(error)
@@ -104,9 +105,15 @@ def _drivers(file: File, start: bytes) -> tuple[str, ...]:
     raise UnsupportedError(f"{file} is not a GeoTIFF, JPEG 2000, NetCDF or HDF5 file.")
 
 
+@lru_cache(256)
+def _crs_of(wkt: str) -> str:
+    code = rasterio.CRS.from_wkt(wkt).to_authority(confidence_threshold=100)
+    return ":".join(code) if code else crs_name(wkt)
+
+
 class GdalReader:
     def __init__(self, file: File, start: bytes, variable: str | None = None) -> None:
-        self.file = file
+        self.file, self._head = file, start
         self._drivers = _drivers(file, start)
         self._variable = variable
         self._rows_as_stored = False
@@ -118,7 +125,6 @@ class GdalReader:
             self.descriptions: tuple[str | None, ...] = dataset.descriptions
             self.nodata: Sequence[float | None] = dataset.nodatavals
             if not self.count:
-                self.grids: Sequence[Grid] = []
                 return
             if dataset.dtypes[0].startswith("complex"):
                 raise UnsupportedError(f"{file} holds complex numbers. Convert it to amplitude first.")
@@ -128,31 +134,38 @@ class GdalReader:
             overviews = len(dataset.overviews(1))
         # With no coordinates to go by, the NetCDF driver would turn the rows upside down.
         self._rows_as_stored = full.transform == (1, 0, 0, 0, 1, 0)
-        self.grids = [full]
-        for level in range(1, overviews + 1):
-            with self._open(level) as dataset:
-                self.grids.append(overview_grid(full, *dataset.shape))
+        self.grid, self._overviews = full, overviews
+
+    @Once
+    def grids(self) -> Sequence[Grid]:
+        """Only when asked for, since GDAL must open the file again for each overview."""
+        grids = [self.grid]
+        for level in range(1, self._overviews + 1):
+            with self._open(level, placed=False) as dataset:
+                grids.append(overview_grid(self.grid, *dataset.shape))
+        return grids
 
     def _crs(self, dataset: Any) -> str | None:
         if dataset.crs:
-            code = dataset.crs.to_authority(confidence_threshold=100)
-            return ":".join(code) if code else crs_name(dataset.crs.to_wkt())
+            return _crs_of(dataset.crs.to_wkt())
         # By the CF conventions, axes in degrees east need no grid mapping.
         units = {value for name, value in self.tags.items() if name.endswith("#units")}
         return LONLAT if "degrees_east" in units and not dataset.transform.is_identity else None
 
     @contextmanager
-    def _open(self, level: int = 0) -> Iterator[Any]:
+    def _open(self, level: int = 0, placed: bool = True) -> Iterator[Any]:
+        """Unless `placed`, the georeference is left unread, as looking it up is most of the work."""
         failures: list[ArchiveError] = []
 
         def opener(path: str, mode: str = "rb") -> io.RawIOBase:
             if path != "raster":
                 raise FileNotFoundError(path)
-            return _Pages(self.file, failures)
+            return _Pages(self.file, self._head, failures)
 
         options: dict[str, Any] = {"overview_level": level - 1} if level else {}
+        options |= {} if placed else {"georef_sources": "NONE"}
         try:
-            with rasterio.Env(**_OPTIONS), unreferenced.value, ExitStack() as stack:
+            with rasterio.Env(**OPTIONS), unreferenced.value, ExitStack() as stack:
                 if "netCDF" in self._drivers:
                     stack.enter_context(_hdf5_lock.value)
                     if self._rows_as_stored:  # Set only under the lock, as other threads may see it.
@@ -197,7 +210,7 @@ class GdalReader:
 
     def read(self, level: int, window: Window, bands: Sequence[int]) -> list[Pixels]:
         span = (window.row, window.row + window.height), (window.col, window.col + window.width)
-        with self._open(level) as dataset:
+        with self._open(level, placed=False) as dataset:
             data = dataset.read([band + 1 for band in bands], window=span)
             masks = [
                 dataset.read_masks(band + 1, window=span) > 0

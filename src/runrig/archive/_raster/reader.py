@@ -31,11 +31,15 @@ scattered = ContextVar("scattered", default=False)
 
 class Reader(Protocol):
     file: File
-    grids: Sequence[Grid]  # The full image, then its overviews.
+    grid: Grid
     block: tuple[int, int]
     dtype: np.dtype[Any]
     count: int
     nodata: Sequence[float | None]
+
+    @property
+    def grids(self) -> Sequence[Grid]:
+        """The full image, then its overviews."""
 
     def read(self, level: int, window: Window, bands: Sequence[int]) -> list[Pixels]:
         """Bands, numbered from 0, in a window that lies within the level's grid."""

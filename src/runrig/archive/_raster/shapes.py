@@ -1,6 +1,7 @@
 """Geometries on the globe. In longitude and latitude, every shape is cut at 180° and lies within ±180°."""
 
 import json
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -35,7 +36,7 @@ class Shape:
         if geometry.is_empty:
             return cls(geometry, geometry)
         west, south, east, north = geometry.bounds
-        if not np.isfinite(geometry.bounds).all():
+        if not math.isfinite(west + south + east + north):
             raise InvalidError("A geometry's coordinates must be finite numbers.")
         if crs != LONLAT:
             return cls(_tidy(_move(geometry, crs, LONLAT)), geometry, crs)
@@ -62,7 +63,7 @@ class Shape:
     @classmethod
     def from_geojson(cls, geometry: Mapping[str, Any], crs: str = LONLAT, geodesic: bool = False) -> "Shape":
         try:
-            parsed = shapely.force_2d(shapely.geometry.shape(dict(geometry)))
+            parsed = _parsed(geometry)
         except (shapely.errors.ShapelyError, LookupError, TypeError, ValueError, AttributeError) as error:
             raise InvalidError(f"That is not a GeoJSON geometry ({error}).") from None
         return cls.of(parsed, crs, geodesic)
@@ -119,6 +120,14 @@ class Shape:
 
     def intersects(self, other: "Shape") -> bool:
         return bool(self.lonlat.intersects(other.lonlat))
+
+
+def _parsed(geometry: Mapping[str, Any]) -> BaseGeometry:
+    rings = geometry.get("coordinates")
+    if geometry.get("type") == "Polygon" and rings and len(rings) == 1 and len(rings[0]) > 3:
+        # Nearly every footprint is one of these, and a search makes one for each scene.
+        return shapely.polygons([(point[0], point[1]) for point in rings[0]])
+    return shapely.force_2d(shapely.geometry.shape(dict(geometry)))
 
 
 def union(shapes: Iterable[Shape]) -> Shape:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from runrig.archive._raster.codecs import CODECS, Codec
 from runrig.archive._raster.grid import Array, Grid
 
 MAX_TILE_BYTES = 256 << 20
@@ -29,6 +30,7 @@ _FIELD_TYPES = {
 }
 _ENTRY, _BIG_ENTRY = struct.Struct("<HHII"), struct.Struct("<HHQQ")
 _SAMPLE_TYPES = {(1, 8), (1, 16), (1, 32), (2, 8), (2, 16), (2, 32), (3, 32), (3, 64)}
+_SAMPLE_TYPES |= {(1, bits) for bits in range(9, 16)}  # As in files made from 12- or 15-bit JPEG 2000.
 
 Fetch = Callable[[int, int], bytes]
 
@@ -40,7 +42,8 @@ class Level(NamedTuple):
     tile: tuple[int, int]
     offsets: Array
     sizes: Array
-    deflated: bool
+    codec: Codec
+    bits: int  # Of each stored value.
     predictor: int
     interleaved: int  # The bands that share each tile.
 
@@ -116,10 +119,10 @@ def _parse(fetch: Fetch) -> Header:
         directories.append(overview := _Directory(fetch, directories[-1].following, big))
         _require(overview.number(SUBFILE) == 1 and overview.samples() == (kind, bits, count))
         _require(len(directories) <= MAX_LEVELS)
-    dtype = np.dtype(f"<{'uif'[kind - 1]}{bits // 8}")
+    dtype = np.dtype(f"<{'uif'[kind - 1]}{-(-bits // 8)}")
     grid = _georeference(first)
     nodata = float(first.array(NODATA).tobytes().rstrip(b"\0")) if NODATA in first.tags else None
-    return Header(tuple(_level(each, grid, dtype, count) for each in directories), dtype, count, nodata)
+    return Header(tuple(_level(each, grid, dtype, bits, count) for each in directories), dtype, count, nodata)
 
 
 def _georeference(directory: _Directory) -> Grid:
@@ -147,18 +150,25 @@ def overview_grid(full: Grid, height: int, width: int) -> Grid:
     return Grid(full.crs, (a * across, b * down, c, d * across, e * down, f), height, width)
 
 
-def _level(directory: _Directory, full: Grid, dtype: np.dtype[Any], count: int) -> Level:
+def _level(directory: _Directory, full: Grid, dtype: np.dtype[Any], bits: int, count: int) -> Level:
     height, width = directory.number(HEIGHT), directory.number(WIDTH)
     tile = directory.number(TILE_HEIGHT), directory.number(TILE_WIDTH)
     compression = directory.number(COMPRESSION, 1)
     predictor = directory.number(PREDICTOR, 1)
     interleaved = count if directory.number(PLANAR, 1) == 1 else 1
-    _require(compression in (8, 32946) or (compression, predictor) == (1, 1))
+    _require(compression in CODECS and (predictor == 1 or (compression != 1 and bits % 8 == 0)))
     _require(predictor in (1, 2) or (predictor, dtype.kind) == (3, "f"))
     _require(directory.number(FILL_ORDER, 1) == 1)
     _require(tile[0] * tile[1] * interleaved * dtype.itemsize <= MAX_TILE_BYTES)
     shape = count // interleaved, -(-height // tile[0]), -(-width // tile[1])
     offsets, sizes = directory.array(TILE_OFFSETS).reshape(shape), directory.array(TILE_SIZES).reshape(shape)
     return Level(
-        overview_grid(full, height, width), tile, offsets, sizes, compression != 1, predictor, interleaved
+        overview_grid(full, height, width),
+        tile,
+        offsets,
+        sizes,
+        CODECS[compression],
+        bits,
+        predictor,
+        interleaved,
     )

@@ -5,7 +5,7 @@ blocks does not change the result.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from runrig.archive._io.process import Cache, PerProcess
 from runrig.archive._raster.grid import Array, Grid, Pixels, Window, is_geographic, project
+from runrig.archive._raster.reader import Reader
 
 Read = Callable[[Window], list[Pixels]]
 
@@ -27,23 +28,24 @@ def blank(grid: Grid, dtype: Any) -> Pixels:
     return Pixels(np.zeros(grid.shape, dtype), np.zeros(grid.shape, bool))
 
 
-def choose_level(levels: Sequence[Grid], target: Grid) -> int:
+def choose_level(reader: Reader, target: Grid) -> int:
     """The coarsest overview whose pixels are no larger than the target's."""
-    if len(levels) == 1:
-        return 0
-    size = target.pixel_size
-    if target.crs != levels[0].crs:
+    full, size = reader.grid, target.pixel_size
+    if target.crs != full.crs:
         # Measured at the source's middle, so that every block of the target takes the same level.
         steps = np.array([0, 1, 0]), np.array([0, 0, 1])
         x, y = project(
-            levels[0].crs,
+            full.crs,
             target.crs,
-            *levels[0].to_world(levels[0].width / 2 + steps[0], levels[0].height / 2 + steps[1]),
+            *full.to_world(full.width / 2 + steps[0], full.height / 2 + steps[1]),
         )
         with np.errstate(invalid="ignore"):
             area = abs((x[1] - x[0]) * (y[2] - y[0]) - (x[2] - x[0]) * (y[1] - y[0]))
-        ratio = size / math.sqrt(area) if 0 < area < math.inf else target.scale / levels[0].scale
-        size = levels[0].pixel_size * ratio
+        ratio = size / math.sqrt(area) if 0 < area < math.inf else target.scale / full.scale
+        size = full.pixel_size * ratio
+    if size < full.pixel_size * 1.5:
+        return 0
+    levels = reader.grids
     fitting = [at for at, level in enumerate(levels) if level.pixel_size <= size * 1.01]
     return max(fitting, key=lambda at: levels[at].pixel_size, default=0)
 
