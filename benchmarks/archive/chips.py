@@ -152,7 +152,7 @@ def main(work, url, rounds):
     def per_chip(name, wanted, setting):
         some = wanted[: len(wanted) // 4] if name == "odc-stac" else wanted
         result = harness.afresh(READERS[name], work, url, some, *setting)
-        return {key: result[key] / len(some) for key in FIGURES}
+        return {key: result[key] / len(some) for key in FIGURES} | {"others": result["others"]}
 
     best = {
         name: min(
@@ -161,11 +161,18 @@ def main(work, url, rounds):
         for name in READERS
     }
     runs = [{name: per_chip(name, chips, best[name]) for name in READERS} for _ in range(rounds)]
-    harness.heading("Reader", "Processes, threads", "Chips/s", "CPU ms/chip", "Requests/chip", "MB/chip")
+    harness.heading(
+        "Reader", "Processes, threads", "Chips/s", "CPU ms/chip", "Requests/chip", "MB/chip", "Other load"
+    )
     for name in READERS:
         seconds, cpu, requests, sent = (median(run[name][key] for run in runs) for key in FIGURES)
         figures = f"{1 / seconds:.0f}", f"{cpu * 1e3:.1f}", f"{requests:.1f}", f"{sent / 1e6:.2f}"
-        harness.row(name, ", ".join(map(str, best[name])), *figures)
+        harness.row(
+            name,
+            ", ".join(map(str, best[name])),
+            *figures,
+            f"{median(run[name]['others'] for run in runs):.2f}",
+        )
     return [
         harness.verdict(
             f"{ours} over {other}", [run[other]["seconds"] / run[ours]["seconds"] for run in runs], target

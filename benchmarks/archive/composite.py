@@ -90,12 +90,14 @@ def main(work, url, rounds):
         readers[f"odc-stac, {name} (chunks of {chunk}, {threads} threads)"] = tried[chunk, threads]
     runs = [{name: harness.afresh(reader) for name, reader in readers.items()} for _ in range(rounds)]
     assert len({result["digest"] for run in runs for result in run.values()}) == 1
-    print("| Reader | Seconds | CPU seconds | Peak MiB | Requests | MB |\n|---|---|---|---|---|---|")
+    harness.heading("Reader", "Seconds", "CPU seconds", "Peak MiB", "Requests", "MB", "Other load")
     for name in readers:
-        seconds, cpu, peak, requests, sent = (
-            median(run[name][key] for run in runs) for key in ("seconds", "cpu", "peak", "requests", "bytes")
+        seconds, cpu, peak, requests, sent, others = (
+            median(run[name][key] for run in runs)
+            for key in ("seconds", "cpu", "peak", "requests", "bytes", "others")
         )
-        print(f"| {name} | {seconds:.1f} | {cpu:.1f} | {peak:.0f} | {requests:.0f} | {sent / 1e6:.0f} |")
+        figures = f"{seconds:.1f}", f"{cpu:.1f}", f"{peak:.0f}", f"{requests:.0f}", f"{sent / 1e6:.0f}"
+        harness.row(name, *figures, f"{others:.2f}")
     verdicts = []
     for other in list(readers)[1:]:
         verdicts.append(

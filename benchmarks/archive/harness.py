@@ -16,6 +16,7 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import numpy as np
+import psutil
 
 LATENCY, SIDE, FILES = 0.020, 4096, 7
 CRS, WEST, NORTH = "EPSG:32633", 500_000, 5_000_000
@@ -139,19 +140,26 @@ def server(folder):
             process.terminate()
 
 
+def busy():
+    times = psutil.cpu_times()
+    return times.user + times.nice + times.system + times.softirq
+
+
 @contextmanager
 def measured(url):
-    """Seconds, CPU seconds with any children's, requests and bytes; and the process's peak memory."""
+    """Seconds, CPU seconds with any children's, requests and bytes; the process's peak memory; and
+    the cores that other processes kept busy, the server among them."""
 
     def now():
         with urlopen(f"{url}/counts") as reply:
-            return json.load(reply) | {"cpu": sum(os.times()[:4])}
+            return json.load(reply) | {"cpu": sum(os.times()[:4]), "machine": busy()}
 
     gc.collect()  # What importing and setting up left behind is not the reader's cost.
     result, before, started = {}, now(), time.perf_counter()
     yield result
     result["seconds"] = time.perf_counter() - started
     result |= {key: value - before[key] for key, value in now().items()}
+    result["others"] = (result["machine"] - result["cpu"]) / result["seconds"]
     status = Path("/proc/self/status").read_text()
     result["peak"] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 

@@ -128,7 +128,7 @@ def main(work, rounds):
             for key in ("first", "later")
             for at in (0, 1)
         ]
-        print(f"| {name} | {len(runs[0][0]['found'])} | {' | '.join(cells)} |")
+        harness.row(name, len(runs[0][0]["found"]), *cells)
     return [
         harness.verdict(
             f"{name}, {key}, time over DuckDB's", [ours[key] / theirs[key] for ours, theirs in runs], 2, True

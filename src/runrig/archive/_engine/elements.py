@@ -9,6 +9,7 @@ import numpy as np
 from runrig.archive._engine import layers, pixelwise
 from runrig.archive._engine.layers import Layer
 from runrig.archive._errors import InvalidError, choices
+from runrig.archive._io.process import together
 from runrig.archive._raster.grid import Pixels
 from runrig.archive._raster.shapes import Shape, overlap
 
@@ -82,9 +83,10 @@ class Raster(Row):
 
     def info(self) -> dict[str, Any]:
         bands: list[dict[str, Any]] = []
-        for (name, layer), dtype in zip(self.bands.items(), layers.dtypes(self.layers), strict=True):
+        grids = together(lambda layer: layers.native([layer]), self.layers)
+        for name, dtype, grid in zip(self.bands, layers.dtypes(self.layers), grids, strict=True):
             bands.append({"id": name, "data_type": pixel_type(dtype)})
-            if grid := layers.native([layer]):
+            if grid:
                 bands[-1] |= {
                     "crs": grid.crs,
                     "crs_transform": list(grid.transform),

@@ -8,7 +8,7 @@ import os
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
@@ -17,6 +17,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+MAX_FORK_DELAY = 10
 
 
 class PerProcess(Generic[T]):
@@ -105,6 +106,18 @@ class Turns:
 
 computing = PerProcess(Turns)
 _pool = PerProcess(lambda: ThreadPoolExecutor(96, "archive-task"))
+_unfinished: PerProcess[set[Future[Any]]] = PerProcess(set)
+if hasattr(os, "register_at_fork"):
+    # A look at one chip leaves others being read ahead, perhaps under a lock of GDAL's, which would then
+    # stay locked for ever in the child.
+    os.register_at_fork(before=lambda: wait(_unfinished.value.copy(), MAX_FORK_DELAY))
+
+
+def _begin(work: Callable[[T], R], task: T) -> Future[R]:
+    future = _pool.value.submit(copy_context().run, work, task)
+    _unfinished.value.add(future)
+    future.add_done_callback(_unfinished.value.discard)
+    return future
 
 
 def in_order(work: Callable[[T], R], tasks: Iterable[T], width: int) -> Iterator[R]:
@@ -122,7 +135,7 @@ def in_order(work: Callable[[T], R], tasks: Iterable[T], width: int) -> Iterator
         for task in tasks:
             if len(pending) >= width:
                 yield take()
-            pending.append((_pool.value.submit(copy_context().run, work, task), task))
+            pending.append((_begin(work, task), task))
         while pending:
             yield take()
     finally:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
-from runrig.archive._engine.series import Series
+from runrig.archive._engine.series import Series, mapped
 from runrig.archive._errors import ArchiveError, InvalidError, UnsupportedError, UnsupportedNameError
 from runrig.archive._raster.grid import Grid
 from runrig.archive._raster.shapes import Shape
@@ -186,7 +186,7 @@ def info(value: Any) -> Any:
     if isinstance(value, Grid):
         return {"type": "Projection", "crs": value.crs, "transform": list(value.transform)}
     if isinstance(value, Series):
-        features = [info(each) for each in value.select()]
+        features = mapped(info, value.select())
         kind = "ImageCollection" if features and features[0]["type"] == "Image" else "FeatureCollection"
         return {"type": kind, "features": features, "properties": info(dict(value.properties))}
     return info(value.info()) if hasattr(value, "info") else value
