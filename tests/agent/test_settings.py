@@ -28,6 +28,7 @@ sharing:
         ("containerd://1.7.2", ON, None),
         ("containerd://1.7.27", 'imports = ["conf.d/*.toml"]', None),
         ("containerd://1.7.27", None, "enable_cdi = true"),
+        ("containerd://1.7.27", f'imports = ["other.toml"]\n{ON}', "last import"),
         ("containerd://1.7.1", ON, "upgrade it"),
         ("containerd://1.6.20", ON, "upgrade it"),
         (
@@ -42,6 +43,7 @@ sharing:
 def test_a_runtime_that_would_ignore_cdi_is_told_the_cure(tmp_path, runtime, config, cure):
     (tmp_path / "etc/containerd/conf.d").mkdir(parents=True)
     (tmp_path / "etc/containerd/conf.d/99.toml").write_text(f'imports = ["{CONFIG}"]\n{ON}')
+    (tmp_path / "etc/containerd/other.toml").write_text(ON.replace("enable_cdi", "other"))
     if config:
         (tmp_path / CONFIG[1:]).write_text(config)
     why = why_no_cdi(runtime, tmp_path, CONFIG)

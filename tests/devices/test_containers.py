@@ -49,9 +49,12 @@ def test_a_partition_gets_its_two_capabilities(host):
     assert list(edits.nodes)[-2:] == ["/dev/nvidia-caps/nvidia-cap417", "/dev/nvidia-caps/nvidia-cap418"]
 
 
-def test_missing_libraries_name_the_cure(host):
+def test_a_missing_node_or_library_names_the_cure(host):
     with pytest.raises(Unavailable, match="sudo ldconfig"):
         containers.edits([(CARD.but(driver="1.2"), None)], host)
+    host.seen("/dev/nvidia-uvm").unlink()
+    with pytest.raises(Unavailable, match="nvidia-modprobe"):
+        containers.edits([(CARD, None)], host)
 
 
 def test_ldconfig_refreshes_the_images_cache_unless_nvidias_hook_is_there(host, tmp_path):

@@ -48,6 +48,8 @@ def waiting(why, message):
             "preempted",
         ),
         (ended(128, "StartError", "1970-01-01T00:00:00Z"), 0, "Failed", "could not start"),
+        (ended(137, "ContainerStatusUnknown", None, reason="Evicted"), 0, "Failed", "Evicted"),
+        (None, 0, "Failed", "was deleted"),
         (pod(phase="Failed", reason="OutOfcpu", message="no CPU"), 0, "Queued", "no CPU"),
         (waiting("ErrImagePull", "pull access denied"), 0, "Failed", "access denied"),
         (waiting("ImagePullBackOff", "i/o timeout"), 1, "Starting", "i/o timeout"),
@@ -63,6 +65,7 @@ def test_a_pods_fate_is_put_in_words(seen, minutes, phase, reason):
     workload = steps.placed(
         Workload(name="w", uid="1", created_at=NOW, spec=spec, status=status), Member(node="a"), NOW
     )
+    workload = steps.with_attempt(workload, bound=True)
     told = observe(workload, seen, True, NOW + timedelta(minutes=minutes))
     after = steps.requeued(workload, told) if isinstance(told, str) else steps.step(workload, told, NOW)[1]
     assert (after.state.phase, reason in after.state.reason) == (phase, True)

@@ -71,6 +71,7 @@ spec:
               attempts:
                 items:
                   properties:
+                    bound: {type: boolean}
                     endedAt: {type: string}
                     exitCode: {type: integer}
                     members:

@@ -41,6 +41,7 @@ rules:
   - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [list, watch, create]}
   - {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [{{ $name }}-project], verbs: [bind]}
   - {apiGroups: [runrig.dev], resources: [policies, devices, instancetypes, projects, workloads], verbs: [list, watch]}
+  - {apiGroups: [runrig.dev], resources: [workloads], verbs: [get]}
   - {apiGroups: [runrig.dev], resources: [devices, instancetypes], verbs: [create]}
   - {apiGroups: [runrig.dev], resources: [devices, policies], verbs: [delete]}
   - apiGroups: [runrig.dev]

@@ -1,5 +1,6 @@
 """Answer the kubelet when it admits a pod. It does not say which, so a request carries all that is needed."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -10,6 +11,8 @@ from runrig.agent.time_slicing import TimeSlicing
 from runrig.devices import cdi
 from runrig.model import ledger
 from runrig.model.errors import Conflict, Unavailable
+
+_DRIVER_SECONDS = 20
 
 
 class Allocator:
@@ -24,9 +27,7 @@ class Allocator:
 
     async def prefer(self, resource: str, available: list[str], count: int) -> list[str]:
         grants = self._grants
-        if not (
-            resource.startswith(ledger.WHOLE) or self._is_partition(Granted("", "", resource, available[0]))
-        ):
+        if Granted("", "", resource, available[0]).unit:
             return available
         with suppress(Unavailable):  # An error would fail the pod, and this is only a preference.
             await grants.read(admitting=True)
@@ -34,28 +35,29 @@ class Allocator:
 
     async def allocate(self, resource: str, devices: list[str]) -> tuple[dict[str, str], list[str]]:
         await self._grants.read(admitting=True)
-        # The kubelet's counts trail ours, so it may ask for what has just been withheld.
-        offered = self.offers().get(resource, {})
-        for device in devices:
-            if refusal := offered.get(device, f"{device} is no longer on offer"):
+        wanted, offered = [Granted("", "", resource, device) for device in devices], self.offers()
+        for each in wanted:
+            if refusal := offers.refusal(each, offered, self._grants.listed):
                 raise Conflict(refusal)
-        wanted = [Granted("", "", resource, device) for device in devices]
-        first, env = wanted[0], {}
-        if first.whole:
-            names = self._whole(wanted)
-        elif self._is_partition(first):
-            if len(wanted) > 1:
-                raise Conflict("a container can use one partition: ask for 1")
-            names = [await self._cards.partition_for(first)]
-        else:
-            names, env = [first.card], self._part(first, len(wanted))
-        if not self._is_partition(first):
+        first = wanted[0]
+        if first.whole or first.unit:
+            names, env = (
+                (self._whole(wanted), {}) if first.whole else ([first.card], self._part(first, len(wanted)))
+            )
             self._grants.promise(resource, devices)
+        elif len(wanted) > 1:
+            raise Conflict("a container can use one partition: ask for 1")
+        else:
+            names, env = [await self._partition(first)], {}
         self._granted()
         return {"RUNRIG_CARDS": ",".join(names), **env}, [f"{cdi.KIND}={name}" for name in names]
 
-    def _is_partition(self, grant: Granted) -> bool:
-        return not grant.whole and not grant.mark.isdigit()
+    async def _partition(self, wanted: Granted) -> str:
+        """The kubelet starts and stops no pod until it has an answer, so a driver that hangs is a refusal."""
+        try:
+            return await asyncio.wait_for(asyncio.shield(self._cards.partition_for(wanted)), _DRIVER_SECONDS)
+        except TimeoutError:
+            raise Unavailable("NVIDIA's driver does not answer: see `dmesg` on the node") from None
 
     def _whole(self, wanted: list[Granted]) -> list[str]:
         if self.sharing.one_each and len(wanted) > 1:

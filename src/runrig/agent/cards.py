@@ -31,17 +31,24 @@ class Cards:
         return next((card for card in self.all if card.id == grant.card), None)
 
     def holding(self, grant: Granted) -> Holding:
+        place = {"namespace": grant.namespace, "pod": grant.pod, "whole": grant.whole}
+        for parent in self.all:
+            if any(each.id == grant.card for each in parent.partitions):  # As NVIDIA's plugin names it.
+                return Holding(**place, card=parent.id, partition=grant.card)
         start = int(grant.mark.removeprefix("slot")) if grant.mark.startswith("slot") else None
         card, partition = self.card_of(grant), None
         for each in card.partitions if card and not grant.whole else ():
             if each.start == start if start is not None else ledger.partition_mark(each) == grant.mark:
                 partition = each.id
-        place = {"namespace": grant.namespace, "pod": grant.pod, "card": grant.card}
-        return Holding(**place, whole=grant.whole, start=start, partition=partition)
+        return Holding(**place, card=grant.card, start=start, partition=partition)
 
     async def survey(self) -> None:
         async with self._node.lock:
             await self._survey()
+
+    async def release(self) -> None:
+        async with self._node.lock:
+            await asyncio.to_thread(self._node.driver.release)
 
     async def partition_for(self, wanted: Granted) -> str:
         """Make the partition behind a device that the kubelet is granting, if it is not one made by hand."""

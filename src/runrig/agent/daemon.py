@@ -6,9 +6,12 @@ needs the right to change Nodes. Once it has read its Node, the agent serves the
 
 import asyncio
 import logging
+import os
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from runrig.agent.allocating import Allocator
 from runrig.agent.cards import Cards
@@ -52,6 +55,12 @@ class Settings:
     fleet: Path | None = None
 
 
+class _NodeFacts(NamedTuple):
+    runtime: str
+    config: str | None
+    cordoned: bool
+
+
 def _machine(settings: Settings) -> Machine:
     if settings.fleet:
         from runrig.devices.fleet import load_fleet
@@ -80,21 +89,36 @@ class Agent:
         self._report: DevicesSpec | None = None
 
     async def run(self) -> None:
+        """Returns when the agent must start afresh."""
         try:
             async with following(self._node, self._devices), asyncio.TaskGroup() as group:
-                group.create_task(self._keep_surveying())
-                group.create_task(self._keep_reporting())
-                while True:
-                    self._look.clear()
-                    await self._refresh()
-                    await asyncio.sleep(_SETTLE_SECONDS)
-                    if not self._grants.settling:
-                        await within(READ_SECONDS, self._look)
+                tasks = [
+                    group.create_task(self._keep_refreshing()),
+                    group.create_task(self._keep_reporting()),
+                ]
+                await self._survey_until_cordoned()
+                # An open library would keep the driver from being replaced, and cannot be loaded anew.
+                while self._cordoned():
+                    await self._cards.release()
+                    await asyncio.sleep(READ_SECONDS)
+                for task in tasks:
+                    task.cancel()
         finally:
             await self._plugins.offer({})
 
-    async def _keep_surveying(self) -> None:
+    def _cordoned(self) -> bool:
+        return any(facts and facts.cordoned for facts in self._node.items.values())
+
+    async def _keep_refreshing(self) -> None:
         while True:
+            self._look.clear()
+            await self._refresh()
+            await asyncio.sleep(_SETTLE_SECONDS)
+            if not self._grants.settling:
+                await within(READ_SECONDS, self._look)
+
+    async def _survey_until_cordoned(self) -> None:
+        while not (self._cards.found and self._cordoned()):
             before = self._cards.found
             await self._cards.survey()
             if self._cards.found != before:
@@ -110,7 +134,7 @@ class Agent:
                 self._publish(DevicesSpec(problem=str(error)))
         if not ((found := self._cards.found) and (facts := self._node.named(self._settings.node))):
             return
-        problem = self._problem(*facts) if found.cards else None
+        problem = self._problem(facts.runtime, facts.config) if found.cards else None
         await self._plugins.offer({} if problem else self._allocator.offers())
         sharing = self._allocator.sharing
         holdings = dict.fromkeys(self._cards.holding(grant) for grant in sorted(self._grants.listed))
@@ -177,11 +201,17 @@ class Agent:
             await self._tell.wait()
 
 
-def _node_facts(node: Json) -> tuple[str, str | None] | None:
+def _node_facts(node: Json) -> _NodeFacts | None:
     runtime = node.get("status", {}).get("nodeInfo", {}).get("containerRuntimeVersion")
-    return (runtime, node["metadata"].get("labels", {}).get(CONFIG_LABEL)) if runtime else None
+    config, cordoned = (
+        node["metadata"].get("labels", {}).get(CONFIG_LABEL),
+        node["spec"].get("unschedulable", False),
+    )
+    return _NodeFacts(runtime, config, cordoned) if runtime else None
 
 
 async def run_agent(settings: Settings) -> None:
     async with Api(own_config()) as api:
         await Agent(settings, api).run()
+    log.info("the node is uncordoned; starting afresh, for a driver that may be new")
+    os.execv(sys.executable, sys.orig_argv)

@@ -14,6 +14,7 @@ from runrig.model.errors import Unavailable
 
 SEPARATOR = "::"
 _PROMISE_SECONDS = 10
+_SETTLE_SECONDS = 0.3
 
 
 class Granted(NamedTuple):
@@ -36,6 +37,11 @@ class Granted(NamedTuple):
     def whole(self) -> bool:
         return self.resource.startswith(ledger.WHOLE)
 
+    @property
+    def unit(self) -> bool:
+        """A percent or a share, of which one is as good as another."""
+        return not self.whole and self.mark.isdigit()
+
 
 class Grants:
     """`own` is the agent's pod. Only a pod in its namespace counts as a holder."""
@@ -48,6 +54,7 @@ class Grants:
         self._promised: dict[tuple[str, str], float] = {}
         self._bare: dict[tuple[str, str, str], int] = {}
         self._readings = 0
+        self._kubelet_started: int | None = None
 
     def __iter__(self) -> Iterator[Granted]:
         """With those that the agent has just allowed, which the kubelet lists a moment later."""
@@ -77,18 +84,14 @@ class Grants:
         """The kubelet admits one pod at a time, so while it admits one, all earlier grants are listed."""
         async with self._lock:
             began = time.monotonic()
-            pods = await self._list()
-            # A kubelet that has just restarted lists no pods, though they run.
-            if not any((pod.namespace, pod.name) == self._own for pod in pods):
-                raise Unavailable("the kubelet has not listed this node's pods yet")
+            pods = await self._list_settled()
             containers = [(pod, container) for pod in pods for container in pod.containers]
             had_devices = {(grant.namespace, grant.pod) for grant in self.listed}
             self.listed = [
                 Granted(pod.namespace, pod.name, held.resource, device)
                 for pod, container in containers
                 for held in container.devices
-                if held.resource.startswith(ledger.WHOLE)
-                or ledger.card_of_resource(held.resource) is not None
+                if held.resource.startswith(("nvidia.com/", "runrig.dev/"))
                 for device in held.ids
             ]
             # Older kubelets go on listing a pod that has ended, without its devices.
@@ -101,6 +104,20 @@ class Grants:
             }
             self._readings += 1
             self.known = True
+
+    async def _list_settled(self) -> list[Any]:
+        """A kubelet that has just started lists none of its pods, though they run, and then one by one."""
+        pods = await self._list()
+        started = self._socket.stat().st_ctime_ns if self._socket.exists() else None
+        while any((pod.namespace, pod.name) == self._own for pod in pods):
+            if started != self._kubelet_started:
+                await asyncio.sleep(_SETTLE_SECONDS)
+                earlier, pods = len(pods), await self._list()
+                if len(pods) > earlier:
+                    continue
+            self._kubelet_started = started
+            return pods
+        raise Unavailable("the kubelet has not listed this node's pods yet")
 
     async def _list(self) -> list[Any]:
         tries = 5

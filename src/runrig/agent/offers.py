@@ -33,8 +33,12 @@ def offers(
         sick = None if card.healthy else f"card {card.index} is unhealthy: {card.note}"
         on_card = [grant for grant in grants if grant.card == card.id]
         parts: dict[str | None, list[str]] = {}
+        lent: list[str] = []
         if card.mig:
             parts.update(_partition_ids(card).items())
+            # NVIDIA's plugin, which may have served this node, names a partition by its own ID.
+            theirs = {grant.card for grant in grants}
+            lent = _ids(card, [ledger.partition_mark(each) for each in card.partitions if each.id in theirs])
         else:
             whole = _ids(card, range(sharing.replicas)) if sharing.on else [card.id or ""]
             # A card stays out of the pool while it is in use in some way that the pool does not count.
@@ -46,8 +50,17 @@ def offers(
                 parts[None] = parts[ledger.COMPUTE] = _ids(card, range(100))
                 parts[ledger.SHARES] = _ids(card, range(SHARES_PER_CARD))
         for kind, ids in parts.items():
-            made[ledger.part_resource(card.index, kind)] = dict.fromkeys(ids, sick)
+            made[ledger.part_resource(card.index, kind)] = {
+                device: sick or ("that partition is in use" if device in lent else None) for device in ids
+            }
     return made
+
+
+def refusal(wanted: Granted, offered: Offers, listed: Collection[Granted]) -> str | None:
+    """Why a device must not be granted. The kubelet's counts trail ours, and it can forget a grant."""
+    if not wanted.unit and any(grant[2:] == wanted[2:] for grant in listed):
+        return f"{wanted.device} is in use by another pod"
+    return offered.get(wanted.resource, {}).get(wanted.device, f"{wanted.device} is no longer on offer")
 
 
 def preferred(
@@ -83,4 +96,5 @@ def preferred(
             -card.index if card else 0,
         )
 
-    return sorted(available, key=rank)
+    taken = {grant.device for grant in grants if not grant.unit}
+    return sorted(available, key=lambda device: (device in taken, rank(device)))

@@ -16,14 +16,18 @@ def why_no_cdi(runtime: str, root: Path, config: str) -> str | None:
         return None if numbers >= (1, 28) else f"CRI-O {version} would ignore CDI devices: upgrade it"
     if name != "containerd":
         return f"the runtime {runtime} is not known to honour CDI devices: use containerd 2.0 or CRI-O"
-    cure = f"set `enable_cdi = true` for the CRI plugin in {config}, and restart containerd"
+    cure = (
+        f"set `enable_cdi = true` for the CRI plugin in {config} or its last import, and restart containerd"
+    )
     if numbers < (1, 7, 2):
         return f"containerd {version} would ignore CDI devices: upgrade it to 2.0, or to 1.7.2 and {cure}"
     try:
-        enabled = _enabled(root, PurePosixPath(config), set())
+        settings = _settings(root, PurePosixPath(config), set())
     except (OSError, ValueError, AttributeError) as error:
         return f"cannot read containerd's configuration ({error}): check the chart's paths.containerdConfig"
-    if enabled is False or (enabled is None and numbers < (2,)):
+    # Before 2.0 it is off by default, and an imported table replaces the one before it whole.
+    said = [False, *settings] if numbers < (2,) else [True, *(each for each in settings if each is not None)]
+    if not said[-1]:
         return (
             f"containerd {version} would ignore CDI devices: {cure} (if it reads another file, "
             "name that in the chart's paths.containerdConfig)"
@@ -31,16 +35,17 @@ def why_no_cdi(runtime: str, root: Path, config: str) -> str | None:
     return None
 
 
-def _enabled(root: Path, path: PurePosixPath, seen: set[PurePosixPath]) -> bool | None:
-    """The last word of a file and those that it imports."""
+def _settings(root: Path, path: PurePosixPath, seen: set[PurePosixPath]) -> list[bool | None]:
+    """What each table of the CRI plugin says, in a file and then in those that it imports."""
     file = root / path.relative_to("/")
     if path in seen or not file.exists():
-        return None
+        return []
     seen.add(path)
     with file.open("rb") as opened:
         document: dict[str, Any] = tomllib.load(opened)
-    answers = [document.get("plugins", {}).get(plugin, {}).get("enable_cdi") for plugin in _PLUGINS]
+    plugins = document.get("plugins", {})
+    settings = [plugins[name].get("enable_cdi") for name in _PLUGINS if name in plugins]
     for pattern in document.get("imports", []):
         for found in sorted(root.glob(str((path.parent / pattern).relative_to("/")))):
-            answers.append(_enabled(root, PurePosixPath("/", found.relative_to(root)), seen))
-    return next((bool(answer) for answer in reversed(answers) if answer is not None), None)
+            settings += _settings(root, PurePosixPath("/", found.relative_to(root)), seen)
+    return settings

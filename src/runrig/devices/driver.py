@@ -11,6 +11,9 @@ class Driver(Protocol):
     def inventory(self) -> Inventory:
         """Read every card. It never raises: a card that fails is listed as unhealthy."""
 
+    def release(self) -> None:
+        """Close the cards, until the next inventory, so that their driver can be unloaded."""
+
     def create_partition(self, card: Card, profile: str, start: int) -> None:
         """Make a usable partition, or finish one that is half made. Raises Unavailable."""
 

@@ -91,6 +91,7 @@ class Attempt(Model):
     number: int
     members: tuple[Member, ...]
     placed_at: datetime
+    bound: bool = False  # Its pod has reached a node, and so may have run.
     started_at: datetime | None = None
     ended_at: datetime | None = None
     exit_code: int | None = None

@@ -19,25 +19,30 @@ def observe(workload: Workload, pod: Pod | None, node_ready: bool, now: datetime
     assert workload.attempt
     started_at = (pod and pod.started_at) or workload.attempt.started_at
     node = workload.attempt.members[0].node
+    # The kubelet can erase a container's times, so only what is known not to have run may be tried again.
+    unrun = not started_at and (_unrun(pod) if pod else not workload.attempt.bound)
     if pod is None:
         seen = (
-            Observation("lost", message=f"its pod on {node} was deleted")
-            if started_at
-            else Observation("absent")
+            Observation("absent") if unrun else Observation("lost", message=f"its pod on {node} was deleted")
         )
     elif pod.ended:
-        seen = _ended(workload, pod, bool(started_at))
-    elif pod.deleting and not node_ready and pod.node:
-        seen = Observation("lost", message=f"its node {node} stopped answering")
+        seen = _ended(workload, pod, not unrun)
+    elif pod.deleting and pod.node and (unrun or not node_ready):
+        cause = f"its pod on {node} was deleted" if node_ready else f"its node {node} stopped answering"
+        seen = Observation("lost", message=cause)
     elif started_at:
         seen = Observation("running", message=None if node_ready else f"its node {node} does not answer")
     else:
         seen = _starting(pod, now)
-    if seen.state == "lost" and not started_at:
+    if seen.state == "lost" and unrun:
         return Observation("absent") if workload.spec.stopped_by else seen.message or ""
     if seen.state == "lost" and workload.spec.stopped_by:
         seen = replace(seen, state="exited", cause="stop")
     return replace(seen, started_at=started_at)
+
+
+def _unrun(pod: Pod) -> bool:
+    return not pod.terminated or (pod.reason or "").startswith(("UnexpectedAdmissionError", "OutOf"))
 
 
 def _brief(text: str | None) -> str:

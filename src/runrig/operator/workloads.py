@@ -81,7 +81,7 @@ class Workloads:
             stored = view.stored.get(pod.workload or "")
             report = stored.status if stored and not pod.deleting else None
             if report and (report.pod != pod.key[1] or (report.phase.ended and not pod.ended)):
-                yield partial(self._writer.delete_pod, pod)
+                yield partial(self._writer.delete_pod, pod, stored)
 
     def _advance(self, view: View, snapshot: Snapshot, workload: Workload) -> Job | None:
         assert workload.attempt
@@ -95,6 +95,8 @@ class Workloads:
             if isinstance(granted, str):
                 return None if pod.deleting else partial(self._requeue, view, workload, granted)
             workload = granted
+        if pod and pod.node:
+            workload = steps.with_attempt(workload, bound=True)
         action, after = steps.step(workload, seen, view.now)
         if action in (None, Action.LAUNCH) and not (pod and pod.node):
             if obstacle := _obstacle(view, snapshot, workload, pod):

@@ -7,11 +7,11 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
-from runrig.kube.api import EVENT, POD, Api, Json, Key, Kind
+from runrig.kube.api import EVENT, POD, WORKLOAD, Api, Json, Key, Kind
 from runrig.kube.leadership import Leadership
-from runrig.kube.objects import Stored, dump
+from runrig.kube.objects import Stored, StoredWorkload, dump
 from runrig.model.custom_resources import Condition, Status
-from runrig.model.errors import RunrigError
+from runrig.model.errors import Conflict, RunrigError
 from runrig.operator.facts import Pod
 from runrig.operator.view import Caches
 
@@ -73,9 +73,19 @@ class Writer:
         informer = self._informers[kind]
         await informer.until(lambda: informer.items.get(stored.key) is not stored)
 
-    async def delete_pod(self, pod: Pod) -> None:
-        """It is a Conflict if the pod has changed, and so perhaps started, since the pass saw it."""
+    async def delete_pod(self, pod: Pod, owner: StoredWorkload | None = None) -> None:
+        """It is a Conflict if the pod has changed, and so perhaps started, since the pass saw it.
+
+        So it is if its `owner` has: a replica that has just become the leader may be behind on Workloads.
+        """
         await self._leadership.hold()
+        if owner:
+            now, then = (
+                each["metadata"]["resourceVersion"]
+                for each in (await self._api.get(WORKLOAD, owner.key), owner.document)
+            )
+            if now != then:
+                raise Conflict(f"workload {owner.name} has changed")
         await self._api.delete(POD, pod.key, uid=pod.uid, resourceVersion=pod.version)
         await self._pods.until(lambda: self._pods.items.get(pod.key) is not pod)
 

@@ -1,67 +1,86 @@
-"""Copy a pod's log to a file while it runs, since the kubelet keeps only the end of a long one.
+"""Copy a pod's log to a file while it runs, since the kubelet serves only its last part.
 
-The kubelet stamps each line with its time. A bookmark beside the file holds the stamp of the last whole line
-and where that line ends, so a copy that is cut off goes on with nothing lost or repeated.
+The kubelet stamps each line, and can start from any second. A bookmark beside the file says from which second
+to ask, and how many lines from there are on disk, so a copy that is cut off goes on with none repeated.
 """
 
 import asyncio
 import json
 import os
 import re
+import time
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from runrig.host.launch import LOG_LIMIT
 from runrig.kube.api import POD, Api, Key
+from runrig.kube.waking import within
 from runrig.model.errors import Invalid, NotFound, RunrigError
+
+GAP = b"[runrig: the kubelet rotated this log while it was not being followed; lines may be missing here]\n"
 
 _STAMP = re.compile(rb"([0-9-]{10}T[0-9:]{8})(?:\.([0-9]{1,9}))?(Z|[+-][0-9:]{5}) ")
 _LONGEST_STAMP = 36
+_NANO = 10**9
 _SILENCE_SECONDS = 600
+_DRAIN_SECONDS = 10
+_DENIAL_SECONDS = 300  # A kubelet that has just restarted denies having a pod.
 
 
 class Bookmark(NamedTuple):
-    size: int = 0
-    stamp: str = ""
-    lines: int = 0  # How many lines had that very stamp.
+    size: int = 0  # Where the last whole line ends.
+    newest: int = 0  # The latest stamp, in nanoseconds.
+    lines: int = 0
+
+    @property
+    def since(self) -> int:
+        """Standard output and error are stamped apart, so a line may be a little older than the last."""
+        return self.newest // _NANO - 1
 
 
 class Transcriber:
-    """Takes the stamps off a stream that begins at or before a bookmark, and writes what comes after it."""
+    """Takes the stamps off a stream that begins at a bookmark's second, and writes what is new in it."""
 
     def __init__(self, file: BinaryIO, bookmark: Bookmark) -> None:
-        self.bookmark = bookmark
+        self.bookmark, self.unstamped = bookmark, b""
         self._file, self._to_skip = file, bookmark.lines
-        self._head = b""  # The start of a line, while it may be no more than part of a stamp.
-        self._stamp: str | None = None  # Set within a line; empty if the line is to be dropped.
+        self._counts: Counter[int] = Counter()  # Lines by their second.
+        self._stamp: int | None = None  # Set within a line.
         file.seek(bookmark.size)
 
     def feed(self, chunk: bytes) -> None:
         for piece in re.findall(rb"[^\n]*\n|[^\n]+", chunk):
-            text = self._begin(self._head + piece) if self._stamp is None else piece
-            if self._stamp:
+            text = self._begin(self.unstamped + piece) if self._stamp is None else piece
+            if self._stamp is not None and not self._to_skip:
                 self._file.write(text)
-            if piece.endswith(b"\n"):
-                if self._stamp:
-                    same = self.bookmark.lines if self._stamp == self.bookmark.stamp else 0
-                    self.bookmark = Bookmark(self._file.tell(), self._stamp, same + 1)
-                self._stamp, self._head = None, b""
+            if self._stamp is not None and piece.endswith(b"\n"):
+                self._end(self._stamp)
 
     def _begin(self, start: bytes) -> bytes:
-        """The start of a line, less its stamp."""
-        if match := _STAMP.match(start):
-            self._stamp = self._wanted(match)
-            return start[match.end() :]
-        self._head = start[:_LONGEST_STAMP]  # A line that never shows a stamp is the kubelet's own complaint.
-        return b""
+        """A line less its stamp. Text that never shows one is the kubelet's own complaint."""
+        if not (match := _STAMP.match(start)):
+            self.unstamped = start[:_LONGEST_STAMP]
+            return b""
+        second = int(datetime.fromisoformat((match[1] + match[3]).decode()).timestamp())
+        self._stamp, self.unstamped = second * _NANO + int((match[2] or b"").ljust(9, b"0")), b""
+        if self._to_skip and self._stamp > self.bookmark.newest:
+            self._file.write(b"" if self._counts else GAP)
+            self._to_skip = 0
+        return start[match.end() :]
 
-    def _wanted(self, match: re.Match[bytes]) -> str:
-        stamp = b"%s.%s%s" % (match[1], (match[2] or b"").ljust(9, b"0"), match[3])
-        if self._to_skip and stamp.decode() <= self.bookmark.stamp:
-            self._to_skip -= stamp.decode() == self.bookmark.stamp
-            return ""
-        self._to_skip = 0
-        return stamp.decode()
+    def _end(self, stamp: int) -> None:
+        self._stamp = None
+        self._counts[stamp // _NANO] += 1
+        if self._to_skip:
+            self._to_skip -= 1
+            return
+        newest = max(stamp, self.bookmark.newest)
+        last = newest // _NANO
+        self._counts.pop(last - 2, None)
+        self.bookmark = Bookmark(self._file.tell(), newest, self._counts[last] + self._counts[last - 1])
 
 
 class Archiver:
@@ -76,51 +95,51 @@ class Archiver:
         """Returns once the whole log is on disk, or is gone from the cluster."""
         if self._done.exists():
             return
-        self._path.parent.mkdir(exist_ok=True)
-        self._path.touch()
         following = asyncio.create_task(self._keep_following())
         try:
             await self.ended.wait()
+            await asyncio.wait([following], timeout=_DRAIN_SECONDS)  # It may be in a file since rotated.
         finally:
             following.cancel()
             await asyncio.wait([following])
-        pause = 0.5
-        while not await self._finish():
+        pause, patience = 0.25, time.monotonic() + _DENIAL_SECONDS
+        while not await self._finish(patience):
             await asyncio.sleep(pause := min(30, pause * 2))
         self._done.touch()
         self._bookmark.unlink(missing_ok=True)
 
     async def _keep_following(self) -> None:
-        while True:
-            try:
+        while not self.ended.is_set():
+            with suppress(RunrigError, OSError):
                 await self._copy(follow=True)
-            except (RunrigError, OSError):
-                await asyncio.sleep(2)
-            await asyncio.sleep(0.5)
+            await within(1, self.ended)
 
-    async def _finish(self) -> bool:
+    async def _finish(self, patience: float) -> bool:
         try:
             await self._copy(follow=False)
-        except (NotFound, Invalid):  # The pod or its container is gone.
-            return True
         except OSError:
             return False
-        except RunrigError:
-            try:  # A pod that is being deleted from a lost node will never give its log.
+        except RunrigError as error:
+            if isinstance(error, NotFound | Invalid) and time.monotonic() > patience:
+                return True
+            try:  # A pod that is being deleted, as from a lost node, will not give its log.
                 return "deletionTimestamp" in (await self._api.get(POD, self._pod))["metadata"]
-            except RunrigError as error:
-                return isinstance(error, NotFound)
+            except RunrigError as absence:
+                return isinstance(absence, NotFound)
         return True
 
     async def _copy(self, follow: bool) -> None:
-        bookmark = (
-            Bookmark(*json.loads(self._bookmark.read_text())) if self._bookmark.exists() else Bookmark()
-        )
-        # A bookmark may have reached the disk before the lines did.
-        bookmark = bookmark if bookmark.size <= self._path.stat().st_size else Bookmark()
+        self._path.parent.mkdir(exist_ok=True)
+        self._path.touch()
+        bookmark = Bookmark()
+        with suppress(FileNotFoundError, ValueError):  # After a power cut it may be empty, or ahead.
+            saved = Bookmark(*json.loads(self._bookmark.read_text()))
+            bookmark = saved if saved.size <= self._path.stat().st_size else bookmark
         if bookmark.size >= LOG_LIMIT:
             return
-        since = {"sinceTime": bookmark.stamp[:19] + bookmark.stamp[29:]} if bookmark.stamp else {}
+        since = (
+            {"sinceTime": datetime.fromtimestamp(bookmark.since, UTC).isoformat()} if bookmark.newest else {}
+        )
         path, silence = POD.path(*self._pod) + "/log", _SILENCE_SECONDS if follow else 60
         with self._path.open("r+b") as file:
             transcriber = Transcriber(file, bookmark)
@@ -132,5 +151,9 @@ class Archiver:
                     draft.write_text(json.dumps(transcriber.bookmark))
                     draft.replace(self._bookmark)
                     if file.tell() >= LOG_LIMIT:
-                        break
+                        return
+            if transcriber.unstamped:  # The kubelet reports its runtime's errors with status 200.
+                raise NotFound(f"the kubelet cannot read the log of {self._pod[1]}")
+            if file.tell() > bookmark.size:
+                file.truncate()
             await asyncio.to_thread(os.fsync, file.fileno())

@@ -52,7 +52,7 @@ def _parse(text: str) -> _File:
     try:
         return _File.model_validate(yaml.load(text))
     except ValidationError as error:
-        cause = explain([error.errors()[0] | {"input": "that"}])  # What was there may be a secret.
+        cause = explain([error.errors()[0] | {"input": "..."}])  # What was there may be a secret.
     except MarkedYAMLError as error:
         cause = f"line {(error.problem_mark or error.context_mark).line + 1} is not valid YAML"
     except (YAMLError, ValueError, TypeError):

@@ -27,6 +27,8 @@ def edits(devices: Devices, host: HostFiles) -> Edits:
     if not host.find("/dev/nvidia-uvm"):
         # This node appears with the first CUDA program after a boot, which a container cannot be.
         host.modprobe("-u", "-c=0")
+    if not host.find("/dev/nvidia-uvm"):
+        raise Unavailable("CUDA needs /dev/nvidia-uvm: run `sudo nvidia-modprobe -u -c=0` on that machine")
     names = [name for name in _COMMON_NODES if host.find(f"/dev/{name}")]
     for card, partition in devices:
         names.append(f"nvidia{card.minor}")

@@ -1,7 +1,7 @@
 """The NVIDIA driver: discovery through NVML, one card at a time, so that a lost card hides no other."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pynvml
@@ -53,6 +53,12 @@ class Nvidia:
                 cards.append(self._failed(index, error))
         none = "this simulated node has no cards" if self._simulated else "NVIDIA's driver reports no cards"
         return Inventory(cards=tuple(cards), note=None if cards else none)
+
+    def release(self) -> None:
+        if self._ready:
+            self._ready = False
+            with suppress(pynvml.NVMLError):
+                self._nvml.nvmlShutdown()
 
     def create_partition(self, card: Card, profile: str, start: int) -> None:
         with self._changing(card) as mig:

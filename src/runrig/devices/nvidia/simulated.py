@@ -84,6 +84,8 @@ class SimulatedNvml:
     def nvmlInit(self) -> None:
         """There is no library to load."""
 
+    nvmlShutdown = nvmlInit
+
     def nvmlSystemGetDriverVersion(self) -> str:
         return next((card.card.driver for card in self.cards if card.card.driver), DRIVER_VERSION)
 
