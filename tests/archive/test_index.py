@@ -106,6 +106,16 @@ def test_a_pattern_settles_other_names(tmp_path):
     ]
 
 
+def test_linked_folders_are_followed_once(tmp_path):
+    for name in ("in/real/a.tif", "elsewhere/b.tif"):
+        write(tmp_path / name, noise((4, 4)))
+    links = {"in/again": "real", "in/far": "../elsewhere", "in/up": "..", "elsewhere/back": "../in"}
+    for name, target in links.items():
+        (tmp_path / name).symlink_to(target)
+    index(tmp_path / "in", tmp_path / "index")
+    assert ids(opened(tmp_path / "index", "in")) == ["a", "b"]
+
+
 def test_only_changes_are_read(tmp_path):
     folder, out = tmp_path / "in", tmp_path / "in/index"
     for name in ("a_20240101_B1", "a_20240101_B2", "b_20240102_B1", "sub/a_20240101_B1"):

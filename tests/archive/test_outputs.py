@@ -84,6 +84,15 @@ def test_geotiff_keeps_values_masks_and_names(series, tmp_path, convert, nodata)
     assert again.output_grid() == source.output_grid()
 
 
+def test_writing_several_bands_prints_nothing(tmp_path, capfd):
+    values = noise((4, 600, 600), dtype="uint8", high=255)
+    same(
+        read(image(tmp_path / "a.tif", values, photometric="minisblack").to_geotiff(tmp_path / "b.tif")),
+        values,
+    )
+    assert capfd.readouterr() == ("", "")
+
+
 def test_a_large_export_takes_bounded_memory(tmp_path):
     """Earth Engine's direct downloads stop at 48 MiB. This one is 512 MiB before compression."""
     tracemalloc.start()

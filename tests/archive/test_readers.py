@@ -146,6 +146,26 @@ def test_netcdf_gives_a_scene_for_each_time(tmp_path, web, remote):
         ee.Image(f"{place}#snow").to_numpy()
 
 
+def test_packed_netcdf_is_unpacked_file_by_file(tmp_path):
+    values = np.array([[1.5, 2.5], [np.nan, 280.25]])
+    axes = {
+        "lat": ("lat", [11.0, 10.0], {"units": "degrees_north"}),
+        "lon": ("lon", [20.0, 21.0], {"units": "degrees_east"}),
+    }
+    for at, scale in enumerate((0.25, 0.125)):
+        packing = {"dtype": "int16", "scale_factor": scale, "add_offset": 100.0 * at, "_FillValue": -9999}
+        cube = xarray.Dataset({"heat": (list(axes), values)}, axes)
+        cube.to_netcdf(tmp_path / f"{at}.nc", engine="h5netcdf", encoding={"heat": packing})
+    index(tmp_path, tmp_path / "index", collection="weather")
+    ee.Initialize(archive=tmp_path / "index")
+    same(ee.ImageCollection("weather").to_numpy(), np.ma.masked_invalid([[values]] * 2))
+
+
+def test_a_path_may_hold_what_ends_a_url(tmp_path):
+    values = noise((1, 4, 4))
+    same(ee.Image(str(write(tmp_path / "Feld #1 ü?/50% a.TIF", values))).to_numpy(), values)
+
+
 def test_plain_hdf5(tmp_path):
     values = noise((20, 30))
     with h5py.File(tmp_path / "a.h5", "w") as file:

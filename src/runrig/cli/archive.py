@@ -220,9 +220,8 @@ def index(
         say(f"runrig: skipped {path}: {cause.replace(path, 'It')}")
     if report.undated:
         say(
-            "runrig: "
-            f"{len(report.undated)} scene(s) have no date, such as {report.undated[0]}, so filterDate "
-            "leaves them out. Put the year first in their names, or give --pattern."
+            f"runrig: {len(report.undated)} scene(s) have no date, such as {report.undated[0]}, so "
+            "filterDate leaves them out. Put the year first in their names, or give --pattern."
         )
     if json:
         _print(asdict(report))

@@ -57,13 +57,12 @@ def _offset(item: Mapping[str, Any], key: str, alias: Alias) -> tuple[bool, str 
         recent = (items.time_of(item) or _OFFSET_BEGAN) >= _OFFSET_BEGAN
         return False, (
             "A Sentinel-2 scene does not give its processing baseline, so its values are left as stored "
-            "and may "
-            "be 1000 too high. Add s2:processing_baseline to its item."
+            "and may be 1000 too high. Add s2:processing_baseline to its item."
         ) if recent else None
     doubt = (
         "A scene of sentinel-2-l2a says that its offset of 1000 has not been removed, so it is removed "
-        "now. Earth "
-        "Search sometimes has this wrong, and the values are then 1000 too low. Prefer sentinel-2-c1-l2a."
+        "now. Earth Search sometimes has this wrong, and the values are then 1000 too low. "
+        "Prefer sentinel-2-c1-l2a."
     )
     return version >= 4, doubt if version >= 4 and applied is False else None
 

@@ -146,7 +146,8 @@ class _Indexer:
                 pieces = scanning.pieces(File(href, self.access))
                 if not (placed := [piece for piece in pieces if piece.ground]):
                     raise InvalidError(
-                        "It has no coordinate system. Georeference it, with gdalwarp or gdal_edit."
+                        "It has no coordinate system. Georeference it with gdalwarp or gdal_edit, "
+                        "or give a NetCDF file's axes the units degrees_east and degrees_north."
                     )
                 found.append((filenames.naming(href, self.pattern), placed))
             except ArchiveError as error:

@@ -72,8 +72,8 @@ class Raster(Row):
         if len(self.bands) != len(other.bands):
             raise InvalidError(
                 f"One image has {len(other.bands)} bands and the other {len(self.bands)}. "
-                "They must have as many, "
-                "or one a single band. A composite of an empty collection has none: check the filters."
+                "They must have as many, or one a single band. "
+                "A composite of an empty collection has none: check the filters."
             )
         return (
             [self.bands[name] for name in other.bands]

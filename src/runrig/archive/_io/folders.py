@@ -38,9 +38,20 @@ def walk(place: str, access: Access) -> dict[str, Stamp]:
     with disk_errors(place):
         if not Path(place).is_dir():
             return {place: Stamp.of(Path(place).stat())}
-        found = {}
-        for folder, folders, names in os.walk(place, onerror=fail):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
+        found, trees = {}, [Path(place).resolve()]
+
+        def is_new(path: Path) -> bool:
+            """A link is followed unless it overlaps what is walked already, which would repeat or loop."""
+            if not path.is_symlink():
+                return True
+            target = path.resolve()
+            if any(target.is_relative_to(tree) or tree.is_relative_to(target) for tree in trees):
+                return False
+            trees.append(target)
+            return True
+
+        for folder, folders, names in os.walk(place, onerror=fail, followlinks=True):
+            folders[:] = [name for name in sorted(folders) if name[0] != "." and is_new(Path(folder, name))]
             for path in (Path(folder, name) for name in sorted(names) if not name.startswith(".")):
                 found[str(path)] = Stamp.of(path.stat() if path.exists() else path.lstat())
         return found

@@ -53,8 +53,7 @@ def to_numpy(images: Sequence[Sequence[Layer]], grid: Grid) -> Masked:
     if (size := math.prod(shape) * (dtype.itemsize + 1)) > MAX_BYTES:
         raise InvalidError(
             f"The array would take {size / 2**30:,.0f} GiB, and the limit is {MAX_BYTES >> 30}. "
-            "Give a smaller "
-            "region or a coarser scale, or use to_xarray() or to_geotiff()."
+            "Give a smaller region or a coarser scale, or use to_xarray() or to_geotiff()."
         )
     data, mask = np.empty(shape, dtype), np.zeros(shape, bool)
     together(

@@ -20,6 +20,16 @@ from runrig.archive._raster.gdal import unreferenced
 from runrig.archive._raster.grid import Array, Grid, Window
 
 MAX_PIXELS = 10**12
+_LAYOUT = {
+    "driver": "GTiff",
+    "bigtiff": "if_safer",
+    "tiled": True,
+    "blockxsize": BLOCK,
+    "blockysize": BLOCK,
+    "photometric": "minisblack",
+    "compress": "deflate",
+    "num_threads": "all_cpus",
+}
 
 
 def _nodata(dtype: np.dtype[Any], given: float | None) -> float | None:
@@ -54,27 +64,16 @@ def write(
         # A GeoTIFF has one mask for all its bands, and a gap must never pass for a value.
         return window, data, valid.all(0) if nodata is None else None
 
-    profile = {
-        "driver": "GTiff",
+    profile = _LAYOUT | {
         "count": len(bands),
         "height": grid.height,
         "width": grid.width,
         "dtype": dtype,
-    }
-    profile |= {
         "crs": grid.crs,
         "transform": Affine(*grid.transform),
         "nodata": nodata,
-        "bigtiff": "if_safer",
+        "predictor": 3 if dtype.kind == "f" else 2,
     }
-    profile |= {
-        "tiled": True,
-        "blockxsize": BLOCK,
-        "blockysize": BLOCK,
-        "interleave": "band",
-        "photometric": "minisblack",
-    }
-    profile |= {"compress": "deflate", "predictor": 3 if dtype.kind == "f" else 2, "num_threads": "all_cpus"}
     settings = rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True, GDAL_PAM_ENABLED=False, GDAL_CACHEMAX=64 << 20)
     with folders.writing(href, Access()) as path, counting("Writing", grid.size, progress) as advance:
         try:

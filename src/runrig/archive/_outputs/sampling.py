@@ -85,8 +85,8 @@ class Sampler:
             and 0 <= options.min_valid <= 1
         ):
             raise InvalidError(
-                f"Give a size from 1 to {MAX_SIZE}, a positive stride and length, and a min_valid from 0 to "
-                "1."
+                f"Give a size from 1 to {MAX_SIZE}, a positive stride and length, "
+                "and a min_valid from 0 to 1."
             )
         self.options, self.random = options, length is not None
         self.names, rows = aligned(images)

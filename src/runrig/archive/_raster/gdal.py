@@ -21,7 +21,7 @@ from runrig.archive._errors import ArchiveError, InvalidError, ReadError, Unsupp
 from runrig.archive._io import hrefs
 from runrig.archive._io.files import File, Seekable
 from runrig.archive._io.process import Cache, Once, PerProcess, together
-from runrig.archive._raster.grid import LONLAT, Grid, Pixels, Window, crs_name
+from runrig.archive._raster.grid import LONLAT, Array, Grid, Pixels, Window, crs_name
 from runrig.archive._raster.reader import masked, tiles
 from runrig.archive._raster.tiff import overview_grid
 
@@ -117,6 +117,7 @@ class GdalReader:
         self._drivers = _drivers(file, start)
         self._variable = variable
         self._rows_as_stored = False
+        self._packing: list[tuple[float, float, float | None]] = []
         with self._open() as dataset:
             self.variables = [name.rpartition(":")[2] for name in dataset.subdatasets]
             self.count: int = dataset.count
@@ -129,6 +130,10 @@ class GdalReader:
             if dataset.dtypes[0].startswith("complex"):
                 raise UnsupportedError(f"{file} holds complex numbers. Convert it to amplitude first.")
             self.dtype: np.dtype[Any] = np.dtype(dataset.dtypes[0])
+            packing = list(zip(dataset.scales, dataset.offsets, dataset.nodatavals, strict=True))
+            # NetCDF's scale and offset are a way of storing, and may differ from one file to the next.
+            if dataset.driver == "netCDF" and any(each[:2] != (1, 0) for each in packing):
+                self._packing, self.dtype, self.nodata = packing, np.dtype("float64"), [np.nan] * self.count
             self.block: tuple[int, int] = dataset.block_shapes[0]
             full = Grid(self._crs(dataset), tuple(dataset.transform)[:6], dataset.height, dataset.width)
             overviews = len(dataset.overviews(1))
@@ -218,4 +223,10 @@ class GdalReader:
                 else None
                 for band in bands
             ]
-        return [masked(data[at], self.nodata[band], masks[at]) for at, band in enumerate(bands)]
+        return [self._pixels(band, data[at], masks[at]) for at, band in enumerate(bands)]
+
+    def _pixels(self, band: int, stored: Array, valid: Array | None) -> Pixels:
+        if not self._packing:
+            return masked(stored, self.nodata[band], valid)
+        scale, offset, nodata = self._packing[band]
+        return Pixels(stored * np.float64(scale) + offset, masked(stored, nodata, valid).valid)

@@ -42,8 +42,7 @@ def _features(value: Any, access: Access) -> Series:
         if not hrefs.shown(href).lower().endswith("json"):
             raise UnsupportedError(
                 f"{hrefs.shown(str(value))} is not a GeoJSON file, and Earth Engine's tables are not "
-                "available. "
-                "Give a .geojson file, or what geopandas.read_file returns."
+                "available. Give a .geojson file, or what geopandas.read_file returns."
             )
         if not isinstance(value := read_json(href, access), dict):
             raise InvalidError(f"{hrefs.shown(href)} is not GeoJSON.")

@@ -36,12 +36,11 @@ def raster(value: Any, archive: Archive | None = None) -> Any:
         return images[0].with_bands(appended(band for each in images for band in each.bands.items()))
     if not isinstance(value, str | os.PathLike):
         return expect(Raster, "Image", value)
-    name = str(value).partition("?")[0].partition("#")[0]
     if (
         isinstance(value, os.PathLike)
-        or "://" in name
-        or items.IMAGE_SUFFIX.search(name)
-        or items.CONTAINER_SUFFIX.search(name)
+        or "://" in value
+        or items.IMAGE_SUFFIX.search(value)
+        or any(map(items.CONTAINER_SUFFIX.search, (value, value.rpartition("#")[0])))
     ):
         return loose.image(os.fspath(value), archive.access if archive else Access())
     return search.image(_session.required(archive), value)

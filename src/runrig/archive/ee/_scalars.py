@@ -15,21 +15,8 @@ from runrig.archive.ee._graph import ComputedObject, expect, given, lazy
 if TYPE_CHECKING:
     from runrig.archive.ee._containers import List
 
-UNARY = {
-    "Not",
-    "bitwiseNot",
-    "abs",
-    "signum",
-    "floor",
-    "ceil",
-    "round",
-    "sqrt",
-    "cbrt",
-    "exp",
-    "log",
-    "log10",
-}
-UNARY |= {"sin", "cos", "tan", "tanh", "asin", "acos", "atan"}
+UNARY = {"Not", "bitwiseNot", "abs", "signum", "floor", "ceil", "round"}
+UNARY |= {"sqrt", "cbrt", "exp", "log", "log10", "sin", "cos", "tan", "tanh", "asin", "acos", "atan"}
 CASTS = {name: name for name in ("uint8", "int8", "uint16", "int16", "uint32", "int32", "int64")}
 CASTS |= {
     "byte": "uint8",
