@@ -28,8 +28,10 @@ def eventually(look, seconds=30):
 
 
 def alive(pid):
+    """A zombie's other threads keep its files and ports open until they too have ended."""
     with suppress(psutil.NoSuchProcess):
-        return psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE
+        process = psutil.Process(int(pid))
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
     return False
 
 
