@@ -13,10 +13,17 @@ from cyclopts import App, Parameter
 from runrig.cli.terminal import Json, Yes, confirm, print_json, print_table, say
 from runrig.client import Client
 from runrig.devices.files import read_limited
+from runrig.model.base import LOCAL_CLUSTER
 from runrig.model.clusters import MAX_KUBECONFIG_BYTES, Policy, PolicyChange
 from runrig.model.errors import Invalid, Unavailable
 
 app = App(name="clusters", help="Add clusters, list them and change their settings.")
+
+
+def _state(cluster: Policy) -> str:
+    if not cluster.reachable:
+        return "unreachable"
+    return "not ready" if cluster.problem else "ready"
 
 
 def _print(clusters: list[Policy]) -> None:
@@ -26,11 +33,7 @@ def _print(clusters: list[Policy]) -> None:
                 "NAME": cluster.name,
                 "SERVER": cluster.server,
                 "DERIVE": "on" if cluster.derive else "off",
-                "STATE": "unreachable"
-                if not cluster.reachable
-                else "not ready"
-                if cluster.problem
-                else "ready",
+                "STATE": _state(cluster),
                 "WHY": cluster.problem,
             }
             for cluster in clusters
@@ -107,7 +110,7 @@ def set_cluster(
 def remove(name: str, /, *, yes: Yes = False) -> None:
     """Forget a cluster and its credentials. Nothing in it changes, and its runs' history stays."""
     with Client() as client:
-        if name in {cluster.name for cluster in client.clusters() if cluster.name != "local"}:
+        if name in {cluster.name for cluster in client.clusters() if cluster.name != LOCAL_CLUSTER}:
             confirm(f"Remove cluster {name}? Its credentials are forgotten; nothing in it changes.", yes)
         client.remove_cluster(name)
     say(f"Cluster {name} is removed.")

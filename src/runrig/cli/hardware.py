@@ -50,10 +50,11 @@ def nodes(*, json: Json = False) -> None:
     if json:
         print_json(found)
         return
+    remote = any(node.cluster != LOCAL_CLUSTER for node in found)
     rows = []
     for node in found:
         host = {
-            "CLUSTER": node.cluster if any(each.cluster != LOCAL_CLUSTER for each in found) else None,
+            "CLUSTER": node.cluster if remote else None,
             "NODE": node.name + " (simulated)" * node.simulated,
             "CPU": node.cpu,
             "RAM": describe_size(node.memory),

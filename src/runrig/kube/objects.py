@@ -91,10 +91,7 @@ def parser(spec: type[Spec], status: type[Status]) -> Callable[[Json], Stored[Sp
     return parse
 
 
-StoredPolicy = Stored[custom.PolicySpec, custom.PolicyStatus]
-StoredDevices = Stored[custom.DevicesSpec, custom.DevicesStatus]
 StoredType = Stored[custom.InstanceTypeSpec, custom.InstanceTypeStatus]
-StoredProject = Stored[custom.ProjectSpec, custom.ProjectStatus]
 StoredWorkload = Stored[custom.WorkloadRequest, custom.WorkloadReport]
 
 parse_policy = parser(custom.PolicySpec, custom.PolicyStatus)
