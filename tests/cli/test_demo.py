@@ -41,6 +41,28 @@ def test_an_interrupted_demo_leaves_nothing(rig, scratch):
     assert demo.returncode == 130
 
 
+INTERRUPTED_SUBMIT = """
+import asyncio, os, sys
+from runrig.server.runs import routes
+
+async def late(*arguments, submit=routes.submit, number=int(sys.argv.pop())):
+    os.kill(os.getpid(), number)
+    await asyncio.sleep(0.5)
+    run = await submit(*arguments)
+    await asyncio.sleep(0.5)
+    return run
+
+routes.submit = late
+import runrig.__main__
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_demo_interrupted_as_it_submits_leaves_nothing(rig, scratch, number):
+    result = rig.cli("demo", int(number), launcher=("-c", INTERRUPTED_SUBMIT))
+    assert result.returncode == 128 + number, result.stderr
+
+
 def test_devices_reads_a_capture_with_no_server(rig):
     [card] = rig.json("devices", "--from", shared_data("nvidia/smi/qx-t4.xml"))
     assert (card["vendor"], card["model"], card["memoryMiB"]) == ("nvidia", "Tesla T4", 15360)

@@ -67,6 +67,23 @@ def _tell(text: str) -> None:
 
 
 @contextmanager
+def _signals_held() -> Iterator[None]:
+    """A signal mask would not do, since the server's threads would take the signal instead."""
+    held: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda caught, _: held.append(caught))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
+
+
+@contextmanager
 def _private_server(fleet: str | None) -> Iterator[tuple[Client, Path]]:
     with tempfile.TemporaryDirectory(prefix="runrig-demo-") as temporary:
         folder = Path(temporary)
@@ -155,9 +172,11 @@ class _Show:
             f"$ runrig run --type {self._kind.name} {' '.join(f'--{k} {v}' for k, v in size.items())} -- ..."
         )
         command = [sys.executable, "-c", JOB, "cpu" if self._kind.simulated else "card"]
-        return self._client.run(
-            command, name=name, type=self._kind.name, directory=self._folder, time="5m", **size
-        )
+        # A request that was abandoned could still make its run, after the others had been cleared up.
+        with _signals_held():
+            return self._client.run(
+                command, name=name, type=self._kind.name, directory=self._folder, time="5m", **size
+            )
 
     def _start(self, name: str, **size: Any) -> Run:
         self._submit(name, **size)
