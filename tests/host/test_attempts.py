@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from runrig.host.attempts import Attempts
-from runrig.host.launch import Launch
+from runrig.host.launch import Account, Launch
 from tests.rig import alive, eventually
 
 # A daemon that has left its parent, its session and its environment, and a child that ignores SIGTERM.
@@ -99,6 +99,7 @@ def test_a_killed_supervisor_leaves_nothing_on_the_card(host):
     [
         ({"argv": ["no-such-program"]}, 127, "no such program"),
         ({"argv": ["/etc/passwd"]}, 126, "Permission denied"),
+        ({"argv": ["passwd"], "env": {"PATH": "/etc"}}, 126, "Permission denied"),
         ({"directory": "/no/such/folder"}, 125, "cannot enter '/no/such/folder'"),
     ],
 )
@@ -107,6 +108,15 @@ def test_a_command_that_cannot_start_says_why(host, changes, status, cause):
     seen = host.end()
     assert (seen.cause, seen.exit_code, seen.started_at) == ("start", status, None)
     assert cause in seen.message
+
+
+@pytest.mark.root
+def test_a_folder_on_the_path_that_cannot_be_read_holds_no_program(host, tmp_path):
+    (private := tmp_path / "private").mkdir(mode=0o700)
+    nobody = Account.of(65534)
+    host.start("", argv=["no-such-program"], env={"PATH": str(private)}, directory="/", account=nobody)
+    seen = host.end()
+    assert (seen.exit_code, "no such program" in seen.message) == (127, True)
 
 
 def test_a_full_log_says_so_and_the_run_goes_on(host):

@@ -32,6 +32,13 @@ def _become(launch: "dict[str, Any]") -> None:
     os.umask(launch["umask"])
 
 
+def _is_missing(program: str, env: dict[str, str], error: BaseException) -> bool:
+    """A search of PATH ends in "Permission denied" if any of its folders cannot be read."""
+    if isinstance(error, PermissionError) and "/" not in program:
+        return not any(os.path.exists(os.path.join(folder, program)) for folder in os.get_exec_path(env))
+    return isinstance(error, FileNotFoundError)
+
+
 def _execute(launch: "dict[str, Any]", argv: list[str], output: int, errors: int) -> "NoReturn":
     """In the child. If the command cannot start, say why on `errors`, which otherwise closes on exec."""
     step, code = "take on the owner's account", 125
@@ -50,7 +57,7 @@ def _execute(launch: "dict[str, Any]", argv: list[str], output: int, errors: int
         os.execvpe(argv[0], argv, launch["env"])
     except BaseException as error:
         cause = getattr(error, "strerror", None) or repr(error)
-        if code == 126 and isinstance(error, FileNotFoundError):
+        if code == 126 and _is_missing(argv[0], launch["env"], error):
             code, cause = 127, "no such program. For a shell line, use: sh -c 'LINE'"
         os.write(errors, f"cannot {step}: {cause}".encode(errors="replace"))
     finally:
