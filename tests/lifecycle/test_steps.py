@@ -18,7 +18,7 @@ def starting(**spec):
         spec=WorkloadSpec(user="ann", command=["true"], time="2h", **spec),
         status=WorkloadStatus(demand=Scheduler(node()).demand()),
     )
-    return placed(workload, Member(node="a"), NOW)
+    return placed(workload, [Member(node="a")], NOW)
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def starting(**spec):
     ],
 )
 def test_only_an_attempt_that_never_began_is_launched(state, stopped_by, action, phase):
-    done, after = step(starting(stopped_by=stopped_by), Observation(state), NOW)
+    done, after = step(starting(stopped_by=stopped_by), [Observation(state)], NOW)
     assert (done, after.state.phase) == (action, phase)
 
 
@@ -55,6 +55,6 @@ def test_only_an_attempt_that_never_began_is_launched(state, stopped_by, action,
     ],
 )
 def test_how_a_run_ended_outranks_a_stop_that_came_too_late(seen, phase, status, reason):
-    action, after = step(starting(stopped_by="ann"), Observation("exited", **seen), NOW)
+    action, after = step(starting(stopped_by="ann"), [Observation("exited", **seen)], NOW)
     run = Run.of(after, "local")
     assert (action, run.phase, run.exit_status, run.reason) == (Action.RELEASE, phase, status, reason)

@@ -63,11 +63,11 @@ def test_a_pods_fate_is_put_in_words(seen, minutes, phase, reason):
         WorkloadSpec(user="ann", command=["true"]),
     )
     workload = steps.placed(
-        Workload(name="w", uid="1", created_at=NOW, spec=spec, status=status), Member(node="a"), NOW
+        Workload(name="w", uid="1", created_at=NOW, spec=spec, status=status), [Member(node="a")], NOW
     )
     workload = steps.with_attempt(workload, bound=True)
     told = observe(workload, seen, True, NOW + timedelta(minutes=minutes))
-    after = steps.requeued(workload, told) if isinstance(told, str) else steps.step(workload, told, NOW)[1]
+    after = steps.requeued(workload, told) if isinstance(told, str) else steps.step(workload, [told], NOW)[1]
     assert (after.state.phase, reason in after.state.reason) == (phase, True)
 
 

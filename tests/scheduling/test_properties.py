@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from runrig.model.errors import Invalid
 from runrig.model.workloads import Mode
+from runrig.scheduling.books import Pool
 from runrig.scheduling.placement import keep_for, place
-from runrig.scheduling.snapshot import Pool
 from tests.builders import Scheduler, cards, h100, node
 
 NODES = (

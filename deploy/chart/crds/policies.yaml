@@ -97,6 +97,27 @@ spec:
                 additionalProperties: {type: string}
                 type: object
               outputGrace: {default: 5m, maxLength: 32, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', type: string}
+              queue:
+                description: '`quotas` are by project and then by flavor. Preempted work has `grace` to save its state. Past use counts half after each `halfLife`. A run that has been the oldest for `patience` goes first.'
+                properties:
+                  grace: {default: 1m, maxLength: 32, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', type: string}
+                  halfLife: {default: 7d, maxLength: 32, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', type: string}
+                  patience: {default: 1d, maxLength: 32, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', type: string}
+                  placement:
+                    default: pack
+                    enum: [pack, spread]
+                    type: string
+                  quotas:
+                    additionalProperties:
+                      additionalProperties:
+                        description: A project may take back its `guarantee` from those who borrow it, and never holds over its `limit`.
+                        properties:
+                          guarantee: {default: 0, maximum: 10000000, minimum: 0, type: number}
+                          limit: {maximum: 10000000, minimum: 0, type: number}
+                        type: object
+                      type: object
+                    type: object
+                type: object
               storageClass: {type: string}
               tolerations:
                 items:

@@ -39,7 +39,10 @@ spec:
                 - {message: 'a name has letters, digits and _ alone', rule: "self.all(name, name.matches('^[A-Za-z_][A-Za-z0-9_]*$'))"}
               gpus: {maximum: 100000, minimum: 1, type: integer}
               image: {pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}$', type: string}
+              nodes: {maximum: 256, minimum: 1, type: integer}
               partition: {maxLength: 64, type: string}
+              priority: {maximum: 1000, minimum: -1000, type: integer}
+              retries: {maximum: 10, minimum: 0, type: integer}
               shares: {maximum: 100000, minimum: 1, type: integer}
               slice: {maximum: 100, minimum: 1, type: integer}
               stoppedBy: {maxLength: 64, type: string}
@@ -62,6 +65,9 @@ spec:
             - {message: 'cpus cannot change: make a new Workload', rule: has(self.cpus) == has(oldSelf.cpus) && (!has(self.cpus) || self.cpus == oldSelf.cpus)}
             - {message: 'image cannot change: make a new Workload', rule: has(self.image) == has(oldSelf.image) && (!has(self.image) || self.image == oldSelf.image)}
             - {message: 'time cannot change: make a new Workload', rule: has(self.time) == has(oldSelf.time) && (!has(self.time) || self.time == oldSelf.time)}
+            - {message: 'nodes cannot change: make a new Workload', rule: has(self.nodes) == has(oldSelf.nodes) && (!has(self.nodes) || self.nodes == oldSelf.nodes)}
+            - {message: 'priority cannot change: make a new Workload', rule: has(self.priority) == has(oldSelf.priority) && (!has(self.priority) || self.priority == oldSelf.priority)}
+            - {message: 'retries cannot change: make a new Workload', rule: has(self.retries) == has(oldSelf.retries) && (!has(self.retries) || self.retries == oldSelf.retries)}
             - {message: 'env cannot change: make a new Workload', rule: has(self.env) == has(oldSelf.env) && (!has(self.env) || self.env == oldSelf.env)}
             - {message: 'command cannot change: make a new Workload', rule: has(self.command) == has(oldSelf.command) && (!has(self.command) || self.command == oldSelf.command)}
             - {message: 'user cannot change: make a new Workload', rule: has(self.user) == has(oldSelf.user) && (!has(self.user) || self.user == oldSelf.user)}
@@ -75,6 +81,17 @@ spec:
                     endedAt: {type: string}
                     exitCode: {type: integer}
                     image: {type: string}
+                    interruption:
+                      description: 'Why an attempt ends early: to give back borrowed cards, or since its node, a card or a member failed. It has `until` then to end by itself. `exitCode` is that of the member that failed.'
+                      properties:
+                        cause:
+                          enum: [preempted, fault, member]
+                          type: string
+                        exitCode: {type: integer}
+                        message: {type: string}
+                        until: {type: string}
+                      required: [cause, message, until]
+                      type: object
                     limits:
                       description: '`by` names the mechanism. With none, a run that stays over its memory is stopped.'
                       properties:
@@ -90,6 +107,7 @@ spec:
                       items:
                         description: An attempt's place on one node.
                         properties:
+                          clique: {type: string}
                           grants:
                             items:
                               description: A part of one card. `amount` is in the ask's own terms.
@@ -110,6 +128,7 @@ spec:
                         type: object
                       type: array
                     number: {type: integer}
+                    outcome: {type: string}
                     overrun: {type: string}
                     placedAt: {type: string}
                     startedAt: {type: string}

@@ -32,7 +32,7 @@ def previewed(snapshot: Snapshot, workload: Workload) -> Workload:
     outcome = preview(snapshot, workload.spec.user, workload.state.demand)
     if isinstance(outcome, str):
         return workload.with_status(reason=outcome)
-    return steps.placed(workload, outcome, datetime.now(UTC)).with_status(reason=None)
+    return steps.placed(workload, [outcome], datetime.now(UTC)).with_status(reason=None)
 
 
 def check_room_for_type(snapshot: Snapshot) -> None:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from runrig.model.base import DEFAULT_PROJECT, Input, Name, Resource
 from runrig.model.errors import Invalid
+from runrig.model.queueing import QueuePolicy
 
 MAX_KUBECONFIG_BYTES = 1 << 20
 
@@ -25,6 +26,7 @@ class Policy(Resource):
 
     derive: bool = True
     drained: dict[str, str] = Field(default_factory=dict)  # By node, the reason.
+    queue: QueuePolicy = Field(default_factory=QueuePolicy)
     server: str | None = None
     reachable: bool = True
     problem: str | None = None

@@ -18,6 +18,7 @@ from runrig.model.operands import (
     ToolkitPolicy,
 )
 from runrig.model.quantities import Duration
+from runrig.model.queueing import QueuePolicy
 from runrig.model.readings import NodeReading, Owner
 from runrig.model.runs import Image, Request
 from runrig.model.workloads import Attempt, Demand, Phase
@@ -95,6 +96,7 @@ class PolicySpec(Model):
     storage_class: str | None = None  # For workspaces, in place of the cluster's default.
     nfs_volumes: dict[str, NfsVolume] = Field(default_factory=dict)
     network_policies: NetworkPolicies = Field(default_factory=NetworkPolicies)
+    queue: QueuePolicy = Field(default_factory=QueuePolicy)
 
 
 class Component(Model):

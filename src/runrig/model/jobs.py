@@ -67,7 +67,6 @@ class Job(Options, Provisions):
     build: Annotated[Build | None, BeforeValidator(_build, json_schema_input_type=Build | str | bool)] = None
     needs: Annotated[tuple[Name, ...], listed(str)] = ()
     matrix: dict[Parameter, Annotated[tuple[Text, ...], Field(min_length=1)]] = Field(default_factory=dict)
-    retries: Annotated[int, Field(ge=0, le=10)] = 0
     publish: Annotated[
         Publication | None,
         BeforeValidator(

@@ -12,6 +12,7 @@ from runrig.model.errors import Invalid
 from runrig.model.keeping import ModelReference, Provenance, SecretName
 from runrig.model.limits import Limits
 from runrig.model.quantities import Duration, Size
+from runrig.model.queueing import MAX_MEMBERS, MAX_RETRIES, Priority
 from runrig.model.usage import measured_part
 from runrig.model.workloads import Ask, Attempt, Grant, Mode, Phase, Workload
 
@@ -77,6 +78,9 @@ class Options(Input):
     cpus: Count | None = None
     image: Image | None = None
     time: Duration | None = None
+    nodes: Annotated[int, Field(ge=1, le=MAX_MEMBERS)] = 1
+    priority: Priority = 0
+    retries: Annotated[int, Field(ge=0, le=MAX_RETRIES)] = 0
     env: dict[Variable, Word] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -86,6 +90,8 @@ class Options(Input):
             raise Invalid(f"--{sizes[0]} and --{sizes[1]} are different ways to size a run: give one of them")
         if self.compute and not self.slice:
             raise Invalid("--compute is a slice's share of compute: give --slice too")
+        if self.nodes > 1 and sizes and sizes[0] not in ("gpus", "cpus"):
+            raise Invalid(f"--nodes takes whole cards or cores on each: use --gpus in place of --{sizes[0]}")
         if taken := sorted(self.env.keys() & {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"}):
             raise Invalid(f"runrig sets {taken[0]} to the run's own cards: leave it out of --env")
         return self

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Literal
 
 from pydantic import Field
 
@@ -9,6 +10,7 @@ from runrig.model.base import DEFAULT_PROJECT, Model, Resource
 from runrig.model.keeping import Provenance
 from runrig.model.limits import Limits
 from runrig.model.quantities import Duration, Size
+from runrig.model.queueing import Outlook, Sweep
 from runrig.model.workspaces import Workspace
 
 SHARES_PER_CARD = 10
@@ -104,6 +106,7 @@ class Member(Model):
     node: str
     grants: tuple[Grant, ...] = ()
     simulated: bool = False
+    clique: str | None = None  # Of a member that shares an NVLink clique with all the others.
 
 
 class Use(Model):
@@ -127,6 +130,18 @@ class Use(Model):
         return max(self, stored, key=lambda each: each.seconds).but(peak_memory_mib=max(peaks, default=None))
 
 
+class Interruption(Model):
+    """Why an attempt ends early: to give back borrowed cards, or since its node, a card or a member failed.
+
+    It has `until` then to end by itself. `exitCode` is that of the member that failed.
+    """
+
+    cause: Literal["preempted", "fault", "member"]
+    message: str
+    until: datetime
+    exit_code: int | None = None
+
+
 class Attempt(Model):
     number: int
     members: tuple[Member, ...]
@@ -139,6 +154,8 @@ class Attempt(Model):
     image: str | None = None  # As NAME@sha256:..., where the engine tells.
     limits: Limits | None = None  # Those that hold its slice.
     overrun: str | None = None  # How it broke them, for which it is ended.
+    interruption: Interruption | None = None
+    outcome: str | None = None  # How it ended, if the workload was then queued again.
 
     def cards(self, ask: Ask) -> float:
         """How many cards it holds, counting parts as fractions."""
@@ -182,6 +199,10 @@ class WorkloadSpec(Model):
     image: str | None = None
     env: dict[str, str] = Field(default_factory=dict)
     time: Duration | None = None
+    nodes: int = 1  # Each gets the whole ask.
+    priority: int = 0
+    retries: int = 0
+    sweep: Sweep | None = None
     origin: Origin = Field(default_factory=Origin)
     provenance: Provenance = Field(default_factory=Provenance)
     carriage: Carriage = Field(default_factory=Carriage)
@@ -196,6 +217,7 @@ class WorkloadStatus(Model):
     demand: Demand
     attempts: tuple[Attempt, ...] = ()
     ended_at: datetime | None = None
+    outlook: Outlook | None = Field(None, exclude=True)  # Of a dry run that would wait.
 
 
 class Workload(Resource):
@@ -215,7 +237,9 @@ class Workload(Resource):
 
     @property
     def attempt(self) -> Attempt | None:
-        return self.state.attempts[-1] if self.state.attempts else None
+        """The present or the last one. A workload that waits has none, even if it has run before."""
+        state = self.state
+        return state.attempts[-1] if state.attempts and state.phase is not Phase.QUEUED else None
 
     def with_status(self, **changes: object) -> "Workload":
         return self.but(status=self.state.but(**changes))

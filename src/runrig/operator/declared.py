@@ -16,9 +16,10 @@ from runrig.operator.monitoring import DCGM_LABEL
 from runrig.operator.nodes import wants_agent
 from runrig.operator.view import PROJECT_LABEL, View
 from runrig.operator.writing import Job, Writer, changed_status, condition
+from runrig.scheduling.books import Pool
 from runrig.scheduling.capacity import measured
 from runrig.scheduling.derivation import derive_types
-from runrig.scheduling.snapshot import Pool, Snapshot
+from runrig.scheduling.snapshot import Snapshot
 
 
 def _type_status(kind: InstanceType, on_offer: bool) -> custom.InstanceTypeStatus:

@@ -18,9 +18,9 @@ from runrig.operator.view import View
 from runrig.operator.workspaces import mounts_of, source_of
 from runrig.operator.writing import Job, Writer
 from runrig.scheduling import reasons
-from runrig.scheduling.books import NodeBook
+from runrig.scheduling.books import NodeBook, Pool
 from runrig.scheduling.placement import place
-from runrig.scheduling.snapshot import Pool, Snapshot
+from runrig.scheduling.snapshot import Snapshot
 
 # Kubernetes takes six minutes to detach a disk from a node that is lost.
 DISK_PATIENCE = timedelta(minutes=10)

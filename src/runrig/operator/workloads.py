@@ -23,8 +23,9 @@ from runrig.operator.view import View
 from runrig.operator.writing import Job, Writer, changed_status, condition
 from runrig.scheduling import reasons
 from runrig.scheduling.admission import admit
+from runrig.scheduling.books import Pool
 from runrig.scheduling.queue import decide
-from runrig.scheduling.snapshot import Pool, Snapshot
+from runrig.scheduling.snapshot import Snapshot
 
 # The kubelet's counts trail the agent's by ten seconds or so, and kube-scheduler retries as slowly.
 BIND_PATIENCE = timedelta(seconds=60)
@@ -79,7 +80,7 @@ class Workloads:
             if workload.spec.stopped_by:
                 jobs.append(self._record(view, steps.withdrawn(workload, view.now)))
             elif member := decisions.placed.get(uid):
-                jobs.append(self._record(view, steps.placed(workload, member, view.now)))
+                jobs.append(self._record(view, steps.placed(workload, [member], view.now)))
             elif uid not in resting and explained < _REASONS_PER_PASS:
                 reason = decisions.reasons.get(uid) or reasons.behind_own(workload.state.demand)
                 if reason != workload.state.reason:
@@ -120,7 +121,7 @@ class Workloads:
         workload = steps.held(workload, reading.limits, reading.overrun)
         if not verdict and workload.attempt and workload.attempt.overrun:
             return self._record(view, workload)  # Or its pod's end would pass for that of its time.
-        action, after = steps.step(workload, seen, view.now)
+        action, after = steps.step(workload, [seen], view.now)
         if pod and seen.started_at and after.state.phase.ended and (why := failure_of(pod, TAKE)):
             after = steps.without_outputs(after, why)
         if action in (None, Action.LAUNCH) and not (pod and pod.node):
@@ -146,7 +147,7 @@ class Workloads:
             await self._requeue(view, workload, str(refusal))
         except Invalid as refusal:
             _, failed = steps.step(
-                workload, Observation("exited", cause="start", message=str(refusal)), view.now
+                workload, [Observation("exited", cause="start", message=str(refusal))], view.now
             )
             if job := self._record(view, failed):
                 await job()

@@ -6,8 +6,8 @@ from runrig.model.hardware import CPU_FLAVOR
 from runrig.model.instance_types import InstanceType
 from runrig.model.quantities import MIB, describe_size, format_size
 from runrig.model.workloads import SHARES_PER_CARD, Ask, Demand, Mode
-from runrig.scheduling.books import CardBook, NodeBook
-from runrig.scheduling.snapshot import Pool, Snapshot
+from runrig.scheduling.books import CardBook, NodeBook, Pool
+from runrig.scheduling.snapshot import Snapshot
 
 
 def admit(snapshot: Snapshot, typed: str | None, ask: Ask | None) -> Demand:

@@ -1,13 +1,32 @@
 """What is booked on each card and node, in integers, and what that leaves."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from runrig.model.hardware import Card, Node, Partition, Profile
+from runrig.model.hardware import CPU_FLAVOR, Card, Node, Partition, Profile
+from runrig.model.instance_types import InstanceType
 from runrig.model.limits import Slicing
 from runrig.model.quantities import MIB
 from runrig.model.workloads import SHARES_PER_CARD, Ask, Demand, Grant, Member, Mode
 
 _UNPROBED = Slicing(memory="accounted")  # As on the node of an older agent.
+
+
+class Pool(NamedTuple):
+    """The hardware that types of one flavor and platform share. Each pool has a queue of its own."""
+
+    flavor: str
+    os: str
+    arch: str
+
+    @classmethod
+    def of(cls, thing: InstanceType | Demand) -> "Pool":
+        return cls(thing.flavor, thing.os, thing.arch)
+
+    @classmethod
+    def all_on(cls, node: Node) -> set["Pool"]:
+        flavors = {CPU_FLAVOR, *(card.flavor for card in node.cards)}
+        return {cls(flavor, node.os, node.arch) for flavor in flavors if flavor}
 
 
 def slots(start: int, size: int) -> int:
@@ -133,7 +152,7 @@ class CardBook:
 
 class NodeBook:
     def __init__(self, node: Node) -> None:
-        self.node = node
+        self.node, self.pools = node, Pool.all_on(node)
         self.cards = {card.id: CardBook(card) for card in node.cards if card.id}
         self.holders: dict[str, tuple[Demand, Member]] = {}
         self.milli_cpu_left = 0 if node.withheld else node.cpu * 1000 - node.outside_milli_cpu

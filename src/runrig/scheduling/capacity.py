@@ -5,7 +5,8 @@ from collections import Counter
 from runrig.model.hardware import CPU_FLAVOR
 from runrig.model.instance_types import Capacity, InstanceType, View
 from runrig.model.limits import weakest
-from runrig.scheduling.snapshot import Pool, Snapshot
+from runrig.scheduling.books import Pool
+from runrig.scheduling.snapshot import Snapshot
 
 
 def _view(parts: list[int]) -> View:

@@ -8,8 +8,8 @@ from runrig.model.errors import Invalid
 from runrig.model.hardware import CPU_FLAVOR, Node, flavor_of
 from runrig.model.instance_types import InstanceType, NewInstanceType, Unit
 from runrig.model.quantities import GIB, MIB, format_size
+from runrig.scheduling.books import Pool
 from runrig.scheduling.presets import preset
-from runrig.scheduling.snapshot import Pool
 
 
 def _name(vendor: str, pool: Pool) -> str:

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 
 from runrig.model.workloads import Demand, Member, Mode
 from runrig.scheduling import reasons
+from runrig.scheduling.books import Pool
 from runrig.scheduling.placement import keep_for, place, upper_bound
-from runrig.scheduling.snapshot import Line, Pool, Snapshot, Waiting
+from runrig.scheduling.snapshot import Line, Snapshot, Waiting
 
 
 @dataclass

@@ -6,27 +6,10 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
-from runrig.model.hardware import CPU_FLAVOR, Node
+from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
 from runrig.model.workloads import Demand, Member, Mode, Phase, Workload
-from runrig.scheduling.books import NodeBook
-
-
-class Pool(NamedTuple):
-    """The hardware that types of one flavor and platform share. Each pool has a queue of its own."""
-
-    flavor: str
-    os: str
-    arch: str
-
-    @classmethod
-    def of(cls, thing: InstanceType | Demand) -> "Pool":
-        return cls(thing.flavor, thing.os, thing.arch)
-
-    @classmethod
-    def all_on(cls, node: Node) -> set["Pool"]:
-        flavors = {CPU_FLAVOR, *(card.flavor for card in node.cards)}
-        return {cls(flavor, node.os, node.arch) for flavor in flavors if flavor}
+from runrig.scheduling.books import NodeBook, Pool
 
 
 class Waiting(NamedTuple):

@@ -219,14 +219,14 @@ class Runner:
             known = steps.held(workload, slices.limits(workload), self.monitor.overruns.get(name))
         if (workspace := workload.spec.workspace) and not seen.message and self.disks.is_full(workspace.disk):
             seen = replace(seen, message="its workspace's disk is full: delete some files")
-        action, after = steps.step(known, seen, datetime.now(UTC))
+        action, after = steps.step(known, [seen], datetime.now(UTC))
         if action is Action.LAUNCH:
             try:
                 await self._launch(workload)
                 return False
             except (RunrigError, OSError) as error:
                 failed = Observation("exited", cause="start", message=str(error))
-                action, after = steps.step(await self._current(name), failed, datetime.now(UTC))
+                action, after = steps.step(await self._current(name), [failed], datetime.now(UTC))
         if action is Action.HALT:
             self.attempts.halt(attempt)
         elif action is Action.RELEASE:

@@ -117,7 +117,7 @@ class State:
             workload = self.get(Workload, name)
             assert workload
             if member := decisions.placed.get(name):
-                self.put(steps.placed(workload, member, now))
+                self.put(steps.placed(workload, [member], now))
             else:
                 self.put(workload.with_status(reason=decisions.reasons[name]))
         if decisions.placed or self._room_changed:

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends
 from runrig.model.base import Page
 from runrig.model.clusters import NewCluster, Policy, PolicyChange
 from runrig.model.instance_types import Flavor
-from runrig.scheduling.snapshot import Pool
+from runrig.scheduling.books import Pool
 from runrig.server.accounts.callers import Administrator, AnyCaller
 from runrig.server.audit.records import audited
 from runrig.server.clusters.records import nodes, policies
