@@ -16,12 +16,15 @@ def defaults(threads: int) -> dict[str, str]:
     return {"PYTHONUNBUFFERED": "1", "OMP_NUM_THREADS": str(threads)}
 
 
-def of_place(workload: Workload) -> dict[str, str]:
+def of_place(workload: Workload, rank: int = 0) -> dict[str, str]:
     """These win over the caller's own."""
     assert workload.attempt
-    demand, member = workload.state.demand, workload.attempt.members[0]
+    demand, member = workload.state.demand, workload.attempt.members[rank]
     variables = {
         "RUNRIG_RUN": workload.name,
+        "RUNRIG_ATTEMPT": str(workload.attempt.number),
+        "RUNRIG_NODES": str(len(workload.attempt.members)),
+        "RUNRIG_RANK": str(rank),
         "RUNRIG_NODE": member.node,
         "RUNRIG_CARDS": ",".join(grant.device for grant in member.grants),
         "RUNRIG_CPUS": str(max(1, demand.milli_cpu // 1000)),
@@ -31,7 +34,39 @@ def of_place(workload: Workload) -> dict[str, str]:
         variables["RUNRIG_SLICE_PERCENT"] = str(demand.ask.amount)
         variables["RUNRIG_SLICE_MEMORY_MIB"] = str(member.grants[0].memory_mib)
         variables["RUNRIG_SLICE_COMPUTE_PERCENT"] = str(demand.ask.compute)
+    if sweep := workload.spec.sweep:
+        variables["RUNRIG_ARRAY"] = sweep.name
+        variables["RUNRIG_ARRAY_INDEX"] = str(sweep.index)
+        variables["RUNRIG_ARRAY_COUNT"] = str(sweep.count)
     return variables
+
+
+def of_gang(workload: Workload, rank: int, address: str, port: int) -> dict[str, str]:
+    """How members find the first, which listens at `address`. Nothing for a run on one node.
+
+    They are the defaults of torchrun's flags, and what `init_process_group` reads in a script that is run
+    directly. Those that the run sets with `--env` are left out.
+    """
+    assert workload.attempt
+    members = workload.attempt.members
+    if len(members) == 1:
+        return {}
+    processes = max(1, len(members[rank].grants))
+    variables = {
+        "MASTER_ADDR": address,
+        "MASTER_PORT": port,
+        "WORLD_SIZE": len(members),
+        "RANK": rank,
+        "NODE_RANK": rank,
+        "PET_MASTER_ADDR": address,
+        "PET_MASTER_PORT": port,
+        "PET_NNODES": len(members),
+        "PET_NODE_RANK": rank,
+        "PET_NPROC_PER_NODE": processes,
+    }
+    if processes == 1:  # With more cards, Lightning would take this to mean that it need start no processes.
+        variables["LOCAL_RANK"] = 0
+    return {name: str(value) for name, value in variables.items() if name not in workload.spec.env}
 
 
 def of_files(workload: Workload, root: str) -> dict[str, str]:
