@@ -21,6 +21,7 @@ from runrig.devices.fleet import load_fleet
 from runrig.model.runs import NewRun
 from runrig.scheduling.admission import admit
 from runrig.scheduling.derivation import derive_types
+from runrig.scheduling.jobs import Job
 from runrig.scheduling.queue import decide
 from runrig.scheduling.snapshot import Snapshot
 
@@ -128,11 +129,11 @@ def queue_in_the_scheduler():
             snapshot.set_node(node)
         for number, size in enumerate(mixed_sizes(count)):
             demand = admit(snapshot, size["type"], NewRun(command=["true"], **size).ask)
-            snapshot.enqueue(str(number), f"user-{number % 5}", demand)
-        running = list(decide(snapshot).placed)
+            snapshot.arrive(Job(str(number), "default", f"user-{number % 5}", demand, number))
+        running = list(decide(snapshot, now := count).placed)
         while running:
-            snapshot.remove(running.pop(0))
-            running += decide(snapshot).placed
+            snapshot.finish(running.pop(0), now := now + 1)
+            running += decide(snapshot, now).placed
         assert not list(snapshot.lines())
 
     return growth("of five users, drained by the scheduler", lambda count: timed(drain, count), 500, 3)

@@ -5,10 +5,13 @@ from itertools import count
 from runrig.devices.nvidia import catalog
 from runrig.model.fleet import Cards
 from runrig.model.hardware import CardProcess, Links, Node
+from runrig.model.queueing import QueuePolicy
 from runrig.model.runs import NewRun
 from runrig.scheduling.admission import admit
 from runrig.scheduling.capacity import measured
 from runrig.scheduling.derivation import derive_types
+from runrig.scheduling.forecast import forecast
+from runrig.scheduling.jobs import Job
 from runrig.scheduling.queue import decide
 from runrig.scheduling.snapshot import Snapshot
 from tests.rig import views
@@ -49,39 +52,63 @@ def simulation_of(machine):
 
 
 class Scheduler:
-    """A snapshot, with the outcome of every pass kept."""
+    """A snapshot and a clock, with the outcome of every pass kept. `quotas` hold for each flavor."""
 
-    def __init__(self, *nodes):
-        self.snapshot = Snapshot()
+    def __init__(self, *nodes, quotas=None, **policy):
+        flavors = {card.flavor for each in nodes for card in each.cards}
+        by_flavor = {project: dict.fromkeys(flavors, quota) for project, quota in (quotas or {}).items()}
+        self.snapshot = Snapshot(QueuePolicy(quotas=by_flavor, **policy))
         self.snapshot.types = {kind.name: kind for kind in derive_types(nodes, [])}
         for each in nodes:
             self.snapshot.set_node(each)
-        self.placed, self.reasons, self.demands = {}, {}, {}
-        self._numbers = count(1)
+        self.jobs, self.members, self.preempted, self.reasons, self.reserved = {}, {}, {}, {}, {}
+        self.placed, self.now, self._numbers = {}, 0, count(1)
 
-    def demand(self, type=None, **size):
-        return admit(self.snapshot, type, NewRun(command=["true"], **size).ask)
+    def demand(self, type=None, project=None, **size):
+        request = NewRun(command=["true"], **size)
+        return admit(self.snapshot, type, request.ask, request.nodes, project)
 
-    def submit(self, user="ann", **request):
-        name = f"{user}-{next(self._numbers)}"
-        self.demands[name] = self.demand(**request)
-        self.snapshot.enqueue(name, user, self.demands[name])
+    def job(self, user="ann", project="default", priority=0, time=None, sweep=None, **request):
+        self.now += 0.001
+        name, demand = f"{user}-{next(self._numbers)}", self.demand(project=project, **request)
+        return Job(name, project, user, demand, self.now, request.get("nodes", 1), priority, time, sweep)
+
+    def submit(self, *who, **request):
+        job = self.job(*who, **request)
+        self.jobs[job.name] = job
+        self.snapshot.arrive(job)
         self.settle()
-        return name
+        return job.name
 
-    def end(self, name):
-        self.placed.pop(name, None)
+    def end(self, name, after=1):
+        """One that was preempted is queued again."""
+        self.now += after
+        if self.members.pop(name, None):
+            del self.placed[name]
+            self.snapshot.finish(name, self.now)
         self.snapshot.remove(name)
+        if self.preempted.pop(name, None):
+            self.snapshot.enqueue(self.jobs[name])
+        return self.settle()
+
+    def prioritise(self, name, priority):
+        self.jobs[name] = self.jobs[name]._replace(priority=priority)
+        self.snapshot.enqueue(self.jobs[name])
         return self.settle()
 
     def settle(self):
-        decisions = decide(self.snapshot)
-        self.placed |= decisions.placed
-        self.reasons = decisions.reasons
+        self.decisions = decisions = decide(self.snapshot, self.now)
+        self.members |= decisions.placed
+        self.placed |= {name: members[0] for name, members in decisions.placed.items()}
+        self.preempted |= decisions.preempted
+        self.reasons, self.reserved = decisions.reasons, decisions.reserved
         return list(decisions.placed)
 
+    def outlook(self, name):
+        return forecast(self.snapshot, self.now).outlooks[name]
+
     def cards_of(self, name):
-        return [grant.card for grant in self.placed[name].grants]
+        return [grant.card for member in self.members[name] for grant in member.grants]
 
     def kind(self, part):
         [kind] = [kind for name, kind in self.snapshot.types.items() if part in name]

@@ -14,7 +14,7 @@ def test_four_cards_in_four_states_beside_two_free_ones():
     for index, size in enumerate([{"gpus": 1}, {"shares": 3}, {"slice": 30}]):
         demand = cluster.demand(**size)
         grant = Grant(card=f"a{index}", index=index, amount=demand.ask.amount)
-        cluster.snapshot.book(f"run-{index}", "ann", demand, Member(node="a", grants=(grant,)))
+        cluster.snapshot.book(cluster.job(**size), [Member(node="a", grants=(grant,))], 0)
     assert cluster.views("l40s") == "2/3 20/37 100/370 0/0"
 
 

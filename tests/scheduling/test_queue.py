@@ -1,4 +1,4 @@
-from runrig.scheduling.queue import preview
+from runrig.scheduling.forecast import preview
 from tests.builders import Scheduler, cards, h100, node, outside
 
 
@@ -10,7 +10,7 @@ def test_users_take_turns():
     while cluster.placed:
         [name] = cluster.placed
         order.append(name)
-        cluster.end(name)
+        cluster.end(name, 3600)
     assert order == ["ann-1", "bob-5", "cy-7", "ann-2", "bob-6", "ann-3", "ann-4"]
 
 
@@ -86,10 +86,10 @@ def test_a_partition_made_by_hand_is_lent_to_one_run():
 
 def test_a_preview_agrees_with_the_queue_and_books_nothing():
     cluster = Scheduler(node("a", cards()))
-    demand = cluster.demand(slice=60)
-    foreseen = preview(cluster.snapshot, "ann", demand)
+    foreseen = preview(cluster.snapshot.copy(), cluster.job(slice=60), cluster.now)
     assert cluster.views("l40s") == "1/1 10/10 100/100 0/0"
-    assert cluster.placed[cluster.submit(slice=60)] == foreseen
-    foreseen = preview(cluster.snapshot, "ann", demand)
+    assert cluster.members[cluster.submit(slice=60)] == foreseen
+    foreseen = preview(cluster.snapshot.copy(), cluster.job(slice=60), cluster.now)
     waiting = cluster.submit(slice=60)
-    assert cluster.reasons[waiting] == foreseen
+    assert cluster.outlook(waiting) == foreseen
+    assert cluster.reasons[waiting] == foreseen.reason

@@ -1,14 +1,17 @@
 """What every cluster accepts and refuses, given its snapshot."""
 
+from collections import Counter
 from datetime import UTC, datetime
 
 from runrig.lifecycle import steps
-from runrig.model.errors import Conflict, NameTaken
+from runrig.model.errors import Conflict, Invalid, NameTaken
 from runrig.model.instance_types import InstanceType
+from runrig.model.queueing import Outlook, QueuePolicy
 from runrig.model.workloads import Workload, WorkloadStatus
 from runrig.scheduling import reasons
 from runrig.scheduling.admission import admit
-from runrig.scheduling.queue import preview
+from runrig.scheduling.forecast import preview, totals_of
+from runrig.scheduling.jobs import WHOLE, Job
 from runrig.scheduling.snapshot import Snapshot
 
 MAX_WAITING_PER_USER = 20_000
@@ -21,18 +24,37 @@ def name_in_use(noun: str, name: str) -> NameTaken:
 
 def accepted(snapshot: Snapshot, workload: Workload) -> Workload:
     spec = workload.spec
-    if sum(len(line.runs) for line in snapshot.lines() if line.user == spec.user) >= MAX_WAITING_PER_USER:
+    if sum(len(line.jobs) for line in snapshot.lines() if line.key.user == spec.user) >= MAX_WAITING_PER_USER:
         raise Conflict(f"you have {MAX_WAITING_PER_USER} runs waiting, the limit: let some of them start")
-    demand = admit(snapshot, spec.type, spec.ask)
-    return workload.but(status=WorkloadStatus(demand=demand, reason=reasons.behind_own(demand)))
+    demand = admit(snapshot, spec.type, spec.ask, spec.nodes, workload.project)
+    return workload.but(status=WorkloadStatus(demand=demand, reason=reasons.behind_own(demand, spec.nodes)))
 
 
-def previewed(snapshot: Snapshot, workload: Workload) -> Workload:
-    """An accepted workload as it would be after the next pass."""
-    outcome = preview(snapshot, workload.spec.user, workload.state.demand)
-    if isinstance(outcome, str):
-        return workload.with_status(reason=outcome)
-    return steps.placed(workload, [outcome], datetime.now(UTC)).with_status(reason=None)
+def previewed(trial: Snapshot, workload: Workload) -> Workload:
+    """An accepted workload as it would be after the next pass. It uses up a copy of the snapshot."""
+    now = datetime.now(UTC)
+    outcome = preview(trial, Job.of("(dry run)", workload), now.timestamp())
+    if isinstance(outcome, Outlook):
+        return workload.with_status(reason=outcome.reason, outlook=outcome)
+    return steps.placed(workload, outcome, now).with_status(reason=None)
+
+
+def check_policy(snapshot: Snapshot, policy: QueuePolicy) -> None:
+    """Guarantees may come to exceed the hardware when nodes go, and can then still be lowered."""
+    before, totals = _guaranteed(snapshot.policy), totals_of(snapshot)
+    for flavor, size in _guaranteed(policy).items():
+        if size > max(totals[flavor] * WHOLE, before[flavor]):
+            raise Invalid(
+                f"the guarantees of {flavor} would add up to {reasons.amount(size, flavor)}, and the cluster "
+                f"has {totals[flavor]}: give less, or lower another project's"
+            )
+
+
+def _guaranteed(policy: QueuePolicy) -> Counter[str]:
+    sizes = Counter[str]()
+    for quotas in policy.quotas.values():
+        sizes.update({flavor: round(quota.guarantee * WHOLE) for flavor, quota in quotas.items()})
+    return sizes
 
 
 def check_room_for_type(snapshot: Snapshot) -> None:
@@ -46,7 +68,7 @@ def check_deletable(snapshot: Snapshot, kind: InstanceType, derives: bool) -> No
             f"{kind.name} is derived from the nodes, and would come straight back: deactivate it, "
             f"or first run `runrig clusters set {kind.cluster} --derive off`"
         )
-    firsts = (line.first for line in snapshot.lines())
+    firsts = (line.jobs[0] for line in snapshot.lines())
     if waiting := [run.name for run in firsts if run.demand.type == kind.name]:
         raise Conflict(
             f"runs are waiting for {kind.name}, such as {waiting[0]}: stop them, or let them start"

@@ -9,6 +9,7 @@ from typing import Protocol, TypeVar
 from runrig.clusters.streams import Opening, Session, Stream
 from runrig.model.base import Resource
 from runrig.model.errors import Unavailable
+from runrig.model.queueing import Forecast
 from runrig.model.readings import NodeReading
 from runrig.model.workloads import Handover, Workload
 from runrig.model.workspaces import Consumption
@@ -70,6 +71,9 @@ class Cluster(Protocol):
 
     async def dry_run(self, workload: Workload) -> Workload:
         """The workload as it would be if it were applied now."""
+
+    async def forecast(self) -> Forecast:
+        """The outlook of each workload that waits, and the standing of each project."""
 
     def logs(self, workload: Workload, offset: int, follow: bool) -> AsyncGenerator[bytes]:
         """The log from a byte, counted from its end if negative. Following ends when the workload does."""

@@ -67,6 +67,13 @@ def requeued(workload: Workload, reason: str) -> Workload:
     return workload.with_status(phase=Phase.QUEUED, reason=reason, attempts=workload.state.attempts[:-1])
 
 
+def waiting(workload: Workload, why: str) -> Workload:
+    """One that has run before also says how that ended."""
+    attempts = workload.state.attempts
+    before = attempts[-1].outcome if attempts else None
+    return workload.with_status(reason=f"{why} (attempt {len(attempts)}: {before})" if before else why)
+
+
 def preempted(workload: Workload, why: str, now: datetime, grace: float) -> Workload:
     """A job is told at once and killed after the grace. An instance goes on until then."""
     until = now + timedelta(seconds=grace)

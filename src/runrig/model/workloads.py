@@ -46,6 +46,11 @@ class Ask(Model):
     profile: str | None = None
 
     @property
+    def thousandths(self) -> int:
+        """Of a slice. Those of a replayed trace may be finer than whole percent."""
+        return self.amount * 10
+
+    @property
     def options(self) -> dict[str, object]:
         """Those of a request that asks for this."""
         counted = {Mode.EXCLUSIVE: "gpus", Mode.SHARED: "shares", Mode.SLICED: "slice", Mode.CPU: "cpus"}
@@ -77,6 +82,7 @@ class Demand(Model):
     milli_cpu: int
     reserved_milli_cpu: int  # Below `milli_cpu` where a small slice was rounded up to one core.
     memory: Size
+    percent: int | None = None  # A partition's part of its card's memory.
 
 
 class Grant(Model):

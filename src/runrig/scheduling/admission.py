@@ -7,13 +7,28 @@ from runrig.model.instance_types import InstanceType
 from runrig.model.quantities import MIB, describe_size, format_size
 from runrig.model.workloads import SHARES_PER_CARD, Ask, Demand, Mode
 from runrig.scheduling.books import CardBook, NodeBook, Pool
+from runrig.scheduling.jobs import WHOLE, size_of
+from runrig.scheduling.reasons import amount
 from runrig.scheduling.snapshot import Snapshot
 
 
-def admit(snapshot: Snapshot, typed: str | None, ask: Ask | None) -> Demand:
+def admit(
+    snapshot: Snapshot, typed: str | None, ask: Ask | None, nodes: int = 1, project: str | None = None
+) -> Demand:
     """`typed` is any unique part of a type's name. Without it, the request must suit one type alone."""
+
+    def size(kind: InstanceType) -> Demand:
+        demand = _size(snapshot, kind, ask, nodes)
+        limit = snapshot.shares.limit(kind.flavor, project or "")
+        if (needed := size_of(demand, nodes)) > limit:
+            raise Invalid(
+                f"this can never start: it needs {amount(needed, kind.flavor)} of {kind.flavor}, and project "
+                f"{project}'s limit is {limit / WHOLE:g}. Ask for less, or ask an administrator to raise it"
+            )
+        return demand
+
     if typed is not None:
-        return _size(snapshot, _find(snapshot, typed), ask)
+        return size(_find(snapshot, typed))
 
     on_cpu = ask is None or ask.mode is Mode.CPU
     kinds = [kind for kind in snapshot.types.values() if (kind.flavor == CPU_FLAVOR) == on_cpu]
@@ -26,7 +41,7 @@ def admit(snapshot: Snapshot, typed: str | None, ask: Ask | None) -> Demand:
     demands, refusals = [], []
     for kind in sorted(kinds, key=lambda kind: (not snapshot.nodes_in(Pool.of(kind)), kind.name)):
         try:
-            demands.append(_size(snapshot, kind, ask))
+            demands.append(size(kind))
         except (Invalid, Conflict) as refusal:
             refusals.append(refusal)
     if not demands:
@@ -54,7 +69,7 @@ def _find(snapshot: Snapshot, typed: str) -> InstanceType:
     return snapshot.types[matches[0]]
 
 
-def _size(snapshot: Snapshot, kind: InstanceType, ask: Ask | None) -> Demand:
+def _size(snapshot: Snapshot, kind: InstanceType, ask: Ask | None, members: int) -> Demand:
     if kind.state != "Active":
         raise Conflict(
             f"type {kind.name} is inactive and takes no new work: choose another, "
@@ -88,14 +103,20 @@ def _size(snapshot: Snapshot, kind: InstanceType, ask: Ask | None) -> Demand:
         milli_cpu=milli_cpu,
         reserved_milli_cpu=min(exact, milli_cpu),
         memory=format_size(max(MIB, min(kind.unit.memory * part // whole, 1 << 50))),
+        percent=part if ask.mode is Mode.PARTITIONED else None,
         **Pool.of(kind)._asdict(),
     )
-    if not any(book.could_hold(demand) for book in nodes):
+    if not (large := sum(book.could_hold(demand) for book in nodes)):
         largest = max((book.node for book in nodes), key=lambda node: (node.cpu, node.memory))
         raise Invalid(
             f"this can never fit: {ask} of {kind.name} needs {milli_cpu / 1000:g} CPU and "
             f"{describe_size(demand.memory)} of RAM, and the largest node has {largest.cpu} and "
             f"{describe_size(largest.memory)}. Ask for less, or use a type with a smaller unit"
+        )
+    if large < members:
+        raise Invalid(
+            f"this can never fit: only {large} node{'s' * (large > 1)} could give {ask} of {kind.name}. "
+            f"Ask for --nodes {large}" + " or fewer" * (large > 1)
         )
     return demand
 

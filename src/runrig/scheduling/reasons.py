@@ -1,25 +1,62 @@
 """Why a run waits, in words that its owner can act on. They never name someone else's run."""
 
-from runrig.model.hardware import CardProcess
+from runrig.model.hardware import CPU_FLAVOR, CardProcess
 from runrig.model.quantities import MIB, describe_size
 from runrig.model.workloads import Demand, Mode
 from runrig.scheduling.books import CardBook, NodeBook
-from runrig.scheduling.placement import offer, place
+from runrig.scheduling.jobs import WHOLE, Job
+from runrig.scheduling.placement import offer
+from runrig.scheduling.reserving import fits
 
 
-def _waiting_for(demand: Demand) -> str:
+def _waiting_for(demand: Demand, nodes: int = 1) -> str:
     hardware = "" if demand.ask.mode is Mode.CPU else f" of {demand.flavor}"
     article = "a " if demand.ask.mode in (Mode.SLICED, Mode.PARTITIONED) else ""
-    return f"waiting for {article}{demand.ask}{hardware}"
+    return f"waiting for {article}{demand.ask}{hardware}" + f" on each of {nodes} nodes" * (nodes > 1)
 
 
-def behind_own(demand: Demand) -> str:
+def behind_own(demand: Demand, nodes: int = 1) -> str:
     """For all but the leaders of a line. It holds no figures, so a long line needs no rewriting."""
-    return f"{_waiting_for(demand)}: queued behind your earlier runs"
+    return f"{_waiting_for(demand, nodes)}: queued behind your earlier runs"
 
 
 def inactive(demand: Demand) -> str:
     return f"type {demand.type} is inactive; the run starts after `runrig types activate {demand.type}`"
+
+
+def amount(size: float, flavor: str) -> str:
+    return f"{size / WHOLE:g} {'core' if flavor == CPU_FLAVOR else 'card'}{'s' * (size != WHOLE)}"
+
+
+def reclaimed(job: Job) -> str:
+    return (
+        f"it is beyond project {job.project}'s guarantee of {job.demand.flavor}, and an owner needs the room"
+    )
+
+
+def _because(job: Job, cause: str) -> str:
+    return f"{_waiting_for(job.demand, job.nodes)}: {cause}"
+
+
+def reclaiming(job: Job) -> str:
+    return _because(job, "its project's guarantee is being freed for it")
+
+
+def capped(job: Job, most: int) -> str:
+    return _because(job, f"its array runs at most {most} at once")
+
+
+def at_limit(job: Job, size: int, used: int, limit: float) -> str:
+    cause = (
+        f"it is larger than project {job.project}'s"
+        if size > limit
+        else f"project {job.project} holds {used / WHOLE:g} of its"
+    )
+    return _because(job, f"{cause} limit of {amount(limit, job.demand.flavor)}; see `runrig quota`")
+
+
+def kept_back(job: Job) -> str:
+    return _because(job, "the rest of its project's quota is kept for a run whose turn comes first")
 
 
 def describe_process(process: CardProcess) -> str:
@@ -34,13 +71,21 @@ def describe_process(process: CardProcess) -> str:
     return f"{name} ({details})" if details else name
 
 
-def why_waiting(nodes: list[NodeBook], demand: Demand) -> str:
-    return f"{_waiting_for(demand)}: {_obstacle(nodes, demand)}"
+def why_waiting(books: list[NodeBook], demand: Demand, nodes: int = 1, timed: bool = False) -> str:
+    roomy = sum(fits(book, demand) for book in books)
+    if roomy >= nodes:
+        cure = f"a {'shorter' if timed else 'short'} --time may let it pass"
+        linked = nodes > 1 and any(card.fabric for book in books for card in book.node.cards)
+        apart = "in several NVLink cliques, or " * linked
+        why = f"what is free is {apart}kept for a run whose turn comes first; {cure}"
+    elif roomy:
+        why = f"only {roomy} {'node has' if roomy == 1 else 'nodes have'} room"
+    else:
+        why = _obstacle(books, demand)
+    return f"{_waiting_for(demand, nodes)}: {why}"
 
 
 def _obstacle(nodes: list[NodeBook], demand: Demand) -> str:
-    if place(nodes, demand):
-        return "what is free is kept for a run whose turn comes first"
     if not any(book.could_hold(demand) for book in nodes):
         return "no node can hold it any more; stop it, and see `runrig nodes`"
     large = [book for book in nodes if book.could_hold(demand)]

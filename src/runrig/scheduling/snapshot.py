@@ -1,165 +1,198 @@
 """Everything that a decision depends on, as an index that is updated in place."""
 
-from collections import OrderedDict
-from collections.abc import Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import islice
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
-from runrig.model.workloads import Demand, Member, Mode, Phase, Workload
+from runrig.model.queueing import Memory, QueuePolicy
+from runrig.model.workloads import Member, Phase, Workload
 from runrig.scheduling.books import NodeBook, Pool
+from runrig.scheduling.jobs import Booking, Job, Need, size_of
+from runrig.scheduling.lines import Line, LineKey
+from runrig.scheduling.placer import Placer, Shape
+from runrig.scheduling.shares import Shares
 
-
-class Waiting(NamedTuple):
-    arrival: int
-    name: str
-    demand: Demand
-
-
-@dataclass(eq=False)
-class Line:
-    """One user's waiting runs of one type and mode, oldest first.
-
-    They are indexed by demand too. If the oldest run of a demand cannot start then none of them can, so a
-    pass costs the same however long the line is.
-    """
-
-    user: str
-    runs: OrderedDict[str, Waiting] = field(default_factory=OrderedDict)
-    _alike: dict[Demand, OrderedDict[str, Waiting]] = field(default_factory=dict)
-
-    @property
-    def first(self) -> Waiting:
-        return next(iter(self.runs.values()))
-
-    def leaders(self) -> list[Waiting]:
-        """The oldest run of each of the first few demands. A run that is one stays one while it waits."""
-        return [next(iter(runs.values())) for runs in islice(self._alike.values(), 4)]
-
-    def add(self, run: Waiting) -> None:
-        self.runs[run.name] = self._alike.setdefault(run.demand, OrderedDict())[run.name] = run
-
-    def remove(self, name: str) -> Waiting:
-        run = self.runs.pop(name)
-        alike = self._alike[run.demand]
-        del alike[name]
-        if not alike:
-            del self._alike[run.demand]
-        return run
-
-    def oldest(self, most: int, besides: Container[Demand]) -> Waiting | None:
-        """The oldest run that asks for no more than `most`."""
-        if not (self.runs and most):
-            return None
-        if self.first.demand.ask.amount <= most and self.first.demand not in besides:
-            return self.first
-        small = (runs for demand, runs in self._alike.items() if demand.ask.amount <= most)
-        return next(
-            (run for run in sorted(next(iter(r.values())) for r in small) if run.demand not in besides), None
-        )
+MEMORY_NAME = "scheduler"
 
 
 class Snapshot:
-    def __init__(self) -> None:
+    """`versions` rise with each change to a node or to its bookings. `lessons` does so for the memory."""
+
+    def __init__(
+        self, policy: QueuePolicy | None = None, memory: Memory | None = None, cached: bool = True
+    ) -> None:
+        memory = memory or Memory(name=MEMORY_NAME)
         self.types: dict[str, InstanceType] = {}
         self.nodes: dict[str, NodeBook] = {}
-        self.queues: dict[Pool, dict[tuple[str, str, Mode], Line]] = {}
-        self.last_turns: dict[tuple[Pool, str], int] = {}
+        self.queues: dict[Pool, dict[LineKey, Line]] = {}
+        self.waiting: dict[str, Job] = {}
+        self.bookings: dict[str, Booking] = {}
+        self.sweeps: Counter[tuple[str, str] | None] = Counter()
+        self.shares = Shares(policy or QueuePolicy(), memory.uses)
+        self.placer, self.served, self.cached = Placer(memory.mix, cached), dict(memory.served), cached
+        self.versions: Counter[str] = Counter()
+        self.openings: WeakKeyDictionary[Need, dict[str, Any]] = WeakKeyDictionary()
+        self.lessons = 0
         self._pools: dict[Pool, dict[str, NodeBook]] = {}
-        self._waiting: dict[str, Line] = {}
-        self._booked: dict[str, str] = {}
-        self._unhoused: dict[str, tuple[Demand, Member]] = {}  # Booked on a node that is not known yet.
-        self._clock = 0
+        self._members: dict[str, dict[str, Member]] = {}  # By node, which may not be known yet.
+        self._needs: WeakValueDictionary[tuple[Shape, int], Need] = WeakValueDictionary()
+        self.set_policy(self.policy)
 
     @classmethod
     def of(
-        cls, types: Iterable[InstanceType], nodes: Iterable[Node], workloads: Mapping[str, Workload]
+        cls,
+        types: Iterable[InstanceType],
+        nodes: Iterable[Node],
+        workloads: Mapping[str, Workload],
+        policy: QueuePolicy | None = None,
+        memory: Memory | None = None,
     ) -> "Snapshot":
-        """Build the index afresh. `workloads` are by the names that decisions will use, oldest first."""
-        snapshot = cls()
+        """Build the index afresh. `workloads` are by the names that decisions will use."""
+        snapshot = cls(policy, memory)
         snapshot.types = {kind.name: kind for kind in types}
         for node in nodes:
             snapshot.set_node(node)
-        placed = []
         for name, workload in workloads.items():
-            if workload.state.phase is Phase.QUEUED:
-                snapshot.enqueue(name, workload.spec.user, workload.state.demand)
-            elif workload.attempt and not workload.state.phase.ended:
-                placed.append((workload.attempt.placed_at, name, workload.attempt.members[0]))
-        for _, name, member in sorted(placed):
-            snapshot.book(name, workloads[name].spec.user, workloads[name].state.demand, member)
+            snapshot.follow(name, workload)
         return snapshot
 
-    def recall(self, turns: Iterable[tuple[Pool, str]]) -> None:
-        """Take in whose turns came last, earliest first: those of ended runs are in no booking."""
-        for turn in turns:
-            self._clock += 1
-            self.last_turns[turn] = self._clock
+    def copy(self, cached: bool = True) -> "Snapshot":
+        """To try decisions on. It shares nothing that changes."""
+        copy = Snapshot(self.policy, self.memory, cached)
+        copy.types = dict(self.types)
+        for book in self.nodes.values():
+            copy.set_node(book.node)
+        for name, booking in self.bookings.items():
+            copy.book(booking.job, booking.members, booking.began)
+            if booking.leaving:
+                copy.dismiss(name, booking.end)
+        for job in self.waiting.values():
+            copy.enqueue(job)
+        return copy
+
+    @property
+    def policy(self) -> QueuePolicy:
+        return self.shares.policy
+
+    @property
+    def memory(self) -> Memory:
+        return Memory(name=MEMORY_NAME, uses=self.shares.uses(), served=self.served, mix=self.placer.mix)
+
+    def set_policy(self, policy: QueuePolicy) -> None:
+        self.shares.policy, self.placer.spread = policy, policy.placement == "spread"
 
     def set_node(self, node: Node) -> None:
         """Add a node, or take in what has changed on it. Its bookings stay."""
         book = NodeBook(node)
+        for name, member in self._members.get(node.name, {}).items():
+            book.hold(name, self.bookings[name].job.demand, member)
         if old := self.nodes.get(node.name):
-            for name, (demand, member) in old.holders.items():
-                book.hold(name, demand, member)
-            for pool in Pool.all_on(old.node) - Pool.all_on(node):
+            for pool in old.pools - book.pools:
                 del self._pools[pool][node.name]
-        for name in [name for name, (_, member) in self._unhoused.items() if member.node == node.name]:
-            book.hold(name, *self._unhoused.pop(name))
-            self._booked[name] = node.name
         self.nodes[node.name] = book
-        for pool in Pool.all_on(node):
+        for pool in book.pools:
             self._pools.setdefault(pool, {})[node.name] = book
+        self._touch(book)
 
     def nodes_in(self, pool: Pool) -> list[NodeBook]:
         return list(self._pools.get(pool, {}).values())
+
+    def nodes_for(self, shape: Shape) -> list[NodeBook]:
+        books = self.nodes_in(Pool.of(shape.demand))
+        return books if shape.only is None else [book for book in books if book.node.name in shape.only]
 
     def lines(self) -> Iterator[Line]:
         for queue in self.queues.values():
             yield from queue.values()
 
-    def enqueue(self, name: str, user: str, demand: Demand) -> None:
-        self._clock += 1
-        self._add(user, Waiting(self._clock, name, demand))
+    def is_active(self, kind: str) -> bool:
+        return kind not in self.types or self.types[kind].state == "Active"
 
-    def _add(self, user: str, run: Waiting) -> None:
-        queue = self.queues.setdefault(Pool.of(run.demand), {})
-        line = self._waiting[run.name] = queue.setdefault(
-            (user, run.demand.type, run.demand.ask.mode), Line(user)
-        )
-        line.add(run)
+    def follow(self, name: str, workload: Workload) -> None:
+        """Take in a workload as it now is. An attempt that has ended becomes past use."""
+        attempts, booking = workload.state.attempts, self.bookings.get(name)
+        attempt = None if workload.state.phase.ended else workload.attempt
+        if booking and not attempt:
+            # A place that was lost before it was used leaves no attempt, or only an earlier one.
+            ended = attempts[-1].ended_at if attempts else None
+            if ended and ended.timestamp() >= booking.began:
+                self.finish(name, ended.timestamp())
+        if attempt:
+            job, began = Job.of(name, workload), attempt.placed_at.timestamp()
+            if not booking or (booking.job, booking.members, booking.began) != (job, attempt.members, began):
+                self.book(job, attempt.members, began)
+            if attempt.interruption:
+                self.dismiss(name, attempt.interruption.until.timestamp())
+            elif workload.spec.stopped_by:
+                self.dismiss(name, began)
+        elif workload.state.phase is not Phase.QUEUED:
+            self.remove(name)
+        elif self.waiting.get(name) != (job := Job.of(name, workload)):
+            self.enqueue(job)
 
-    def book(self, name: str, user: str, demand: Demand, member: Member) -> None:
-        """Give a run its place, which uses up its user's turn."""
-        self.remove(name)
-        self._clock += 1
-        self.last_turns[Pool.of(demand), user] = self._clock
-        if member.node in self.nodes:
-            self.nodes[member.node].hold(name, demand, member)
-            self._booked[name] = member.node
-        else:
-            self._unhoused[name] = demand, member
+    def arrive(self, job: Job) -> None:
+        self.placer.learn(Shape(job.demand, job.only))
+        self.lessons += 1
+        self.enqueue(job)
+
+    def enqueue(self, job: Job) -> None:
+        self.remove(job.name)
+        wanted, key = (Shape(job.demand, job.only), job.nodes), LineKey.of(job)
+        if not (need := self._needs.get(wanted)):
+            need = self._needs[wanted] = Need(*wanted)
+        queue = self.queues.setdefault(need.pool, {})
+        if key not in queue:
+            queue[key] = Line(key)
+        queue[key].add(job, need)
+        self.waiting[job.name] = job
+
+    def book(self, job: Job, members: Iterable[Member], now: float) -> None:
+        self.remove(job.name)
+        booking = Booking(job, size_of(job.demand, job.nodes), tuple(members), now, now + job.length)
+        self.bookings[job.name] = booking
+        self.shares.hold(booking)
+        self.sweeps[job.sweep_key] += 1
+        for member in booking.members:
+            self._members.setdefault(member.node, {})[job.name] = member
+            if book := self.nodes.get(member.node):
+                book.hold(job.name, job.demand, member)
+                self._touch(book)
+
+    def dismiss(self, name: str, by: float) -> None:
+        """It is on its way out, and will be gone by then."""
+        booking = self.bookings[name]
+        booking.leaving, booking.end = True, min(booking.end, by)
+        self.versions.update(member.node for member in booking.members)
+
+    def finish(self, name: str, now: float) -> None:
+        self._release(name, now)
+        self.lessons += 1
 
     def remove(self, name: str) -> None:
-        """Forget a run, whether it waits or holds a place."""
-        if line := self._waiting.pop(name, None):
-            demand = line.remove(name).demand
-            if not line.runs:
-                del self.queues[Pool.of(demand)][line.user, demand.type, demand.ask.mode]
-        if node := self._booked.pop(name, None):
-            self.nodes[node].release(name)
-        self._unhoused.pop(name, None)
+        """Forget a job, whether it waits or holds a place."""
+        if job := self.waiting.pop(name, None):
+            queue, key = self.queues[Pool.of(job.demand)], LineKey.of(job)
+            queue[key].remove(job)
+            if not queue[key].jobs:
+                del queue[key]
+        self._release(name, None)
 
-    def copy_of(self, pool: Pool) -> "Snapshot":
-        """One pool's nodes and queue, to try a decision on."""
-        copy = Snapshot()
-        copy.types, copy.last_turns, copy._clock = self.types, dict(self.last_turns), self._clock
-        for book in self.nodes_in(pool):
-            copy.nodes[book.node.name] = book
-            copy.set_node(book.node)
-        for line in self.queues.get(pool, {}).values():
-            for run in line.runs.values():
-                copy._add(line.user, run)
-        return copy
+    def _release(self, name: str, ended: float | None) -> None:
+        if not (booking := self.bookings.pop(name, None)):
+            return
+        self.shares.release(booking, ended)
+        self.sweeps[sweep := booking.job.sweep_key] -= 1
+        if not self.sweeps[sweep]:
+            del self.sweeps[sweep]
+        for member in booking.members:
+            del self._members[member.node][name]
+            if book := self.nodes.get(member.node):
+                book.release(name)
+                self._touch(book)
+
+    def _touch(self, book: NodeBook) -> None:
+        self.versions[book.node.name] += 1
+        self.placer.touch(book)

@@ -23,8 +23,10 @@ from runrig.model.clusters import Policy
 from runrig.model.errors import Conflict, NotFound
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
+from runrig.model.queueing import Forecast
 from runrig.model.workloads import Phase, Workload
 from runrig.model.workspaces import Consumption, Disk
+from runrig.scheduling.forecast import foresee
 
 
 class LocalCluster:
@@ -88,7 +90,13 @@ class LocalCluster:
 
     async def dry_run(self, workload: Workload) -> Workload:
         async with self._state.reading():
-            return accepting.previewed(self._state.snapshot, self._accepted(workload))
+            workload, trial = self._accepted(workload), self._state.snapshot.copy()
+        return await asyncio.to_thread(accepting.previewed, trial, workload)
+
+    async def forecast(self) -> Forecast:
+        async with self._state.reading():
+            trial = self._state.snapshot.copy()
+        return await asyncio.to_thread(foresee, trial, datetime.now(UTC).timestamp())
 
     def logs(self, workload: Workload, offset: int, follow: bool) -> AsyncGenerator[bytes]:
         def finished() -> bool:
@@ -129,10 +137,13 @@ class LocalCluster:
         if isinstance(wanted, InstanceType):
             return present.but(state=wanted.state, display_name=wanted.display_name)
         if isinstance(wanted, Policy):
-            return present.but(derive=wanted.derive)
+            accepting.check_policy(self._state.snapshot, wanted.queue)
+            return present.but(derive=wanted.derive, queue=wanted.queue)
         assert isinstance(present, Workload)
         assert isinstance(wanted, Workload)
-        if present.state.phase.ended or present.spec.stopped_by or not wanted.spec.stopped_by:
+        if present.state.phase.ended or present.spec.stopped_by:
             return present
+        if not wanted.spec.stopped_by:
+            return present.but(spec=present.spec.but(priority=wanted.spec.priority))
         stopped = present.but(spec=present.spec.but(stopped_by=wanted.spec.stopped_by))
         return steps.withdrawn(stopped, datetime.now(UTC)) if present.state.phase is Phase.QUEUED else stopped

@@ -15,10 +15,13 @@ from runrig.model.base import LOCAL_CLUSTER, Resource
 from runrig.model.clusters import Policy
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
+from runrig.model.queueing import Memory
 from runrig.model.readings import NodeReading
-from runrig.model.workloads import Workload
+from runrig.model.workloads import Phase, Workload
+from runrig.scheduling import reasons
 from runrig.scheduling.capacity import measured
 from runrig.scheduling.derivation import derive_types
+from runrig.scheduling.jobs import Job
 from runrig.scheduling.queue import decide
 from runrig.scheduling.snapshot import Snapshot
 
@@ -42,6 +45,9 @@ class State:
             kind: {} for kind in (Policy, Node, InstanceType, Workload)
         }
         self._before: dict[Key, Resource | None] = {}
+        self._memory: Memory | None = None  # As it is stored. No watcher hears of it.
+        self._lessons = 0
+        self._explained: set[str] = set()
         self._room_changed = False
         self._watchers: set[asyncio.Queue[Changes]] = set()
 
@@ -49,7 +55,10 @@ class State:
         stored = await self._store.load()
         self.revision = max((resource.revision for resource in stored), default=0) + 1
         for resource in (Policy(name=LOCAL_CLUSTER, revision=self.revision), *stored):
-            self._resources[type(resource)][resource.name] = resource
+            if isinstance(resource, Memory):
+                self._memory = resource
+            else:
+                self._resources[type(resource)][resource.name] = resource
         self._reindex()
 
     def get(self, kind: type[R], name: str) -> R | None:
@@ -112,14 +121,20 @@ class State:
         if self.policy.derive and kinds != {Workload}:
             for kind in derive_types(self.all(Node), self.all(InstanceType)):
                 self.put(kind)
-        decisions, now = decide(self.snapshot), datetime.now(UTC)
-        for name in [*decisions.placed, *decisions.reasons]:
-            workload = self.get(Workload, name)
-            assert workload
-            if member := decisions.placed.get(name):
-                self.put(steps.placed(workload, [member], now))
-            else:
-                self.put(workload.with_status(reason=decisions.reasons[name]))
+        now = datetime.now(UTC)
+        decisions, workloads = decide(self.snapshot, now.timestamp()), self._resources[Workload]
+        no_longer_first = self._explained - decisions.reasons.keys()
+        for name in [*decisions.placed, *decisions.preempted, *decisions.reasons, *no_longer_first]:
+            if not isinstance(workload := workloads.get(name), Workload):
+                continue
+            if workload.state.phase is Phase.QUEUED and (members := decisions.placed.get(name)):
+                self.put(steps.placed(workload, members, now))
+            elif why := decisions.preempted.get(name):
+                self.put(steps.preempted(workload, why, now, self.policy.queue.grace))
+            elif workload.state.phase is Phase.QUEUED:
+                behind = reasons.behind_own(workload.state.demand, workload.spec.nodes)
+                self.put(steps.waiting(workload, decisions.reasons.get(name, behind)))
+        self._explained = set(decisions.reasons)
         if decisions.placed or self._room_changed:
             for kind in self.all(InstanceType):
                 self.put(measured(self.snapshot, kind))
@@ -134,7 +149,10 @@ class State:
             elif old:
                 changes.deleted.append(old)
         # Nodes are read from the hardware at each start.
-        await self._store.save([new for new in changes.changed if not isinstance(new, Node)], changes.deleted)
+        lasting = [new for new in changes.changed if not isinstance(new, Node)]
+        memory = self.snapshot.memory if self.snapshot.lessons != self._lessons else None
+        await self._store.save([*lasting, memory] if memory else lasting, changes.deleted)
+        self._memory, self._lessons = memory or self._memory, self.snapshot.lessons
         self.revision = changes.revision
         self._before.clear()
         for queue in self._watchers:
@@ -159,12 +177,15 @@ class State:
             del self._resources[kind][name]
 
         if isinstance(new, Workload):
-            # The scheduler books what it places, so only arrivals and ends are news to it.
+            held = name in self.snapshot.bookings
             if old is None:
-                self.snapshot.enqueue(name, new.spec.user, new.state.demand)
-            elif new.state.phase.ended:
-                self.snapshot.remove(name)
+                self.snapshot.arrive(Job.of(name, new))
+            self.snapshot.follow(name, new)
+            if held and name not in self.snapshot.bookings:
                 self._room_changed = True
+                self._explained.add(name)
+        elif isinstance(new, Policy):
+            self.snapshot.set_policy(new.queue)
         elif kind is not Workload:
             self._room_changed = True
             self.snapshot.types = {kind.name: kind for kind in self.all(InstanceType)}
@@ -172,5 +193,8 @@ class State:
                 self.snapshot.set_node(new)
 
     def _reindex(self) -> None:
-        workloads = {w.name: w for w in sorted(self.all(Workload), key=lambda w: w.created_at)}
-        self.snapshot = Snapshot.of(self.all(InstanceType), self.all(Node), workloads)
+        workloads = {each.name: each for each in self.all(Workload)}
+        self.snapshot = Snapshot.of(
+            self.all(InstanceType), self.all(Node), workloads, self.policy.queue, self._memory
+        )
+        self._lessons, self._explained = self.snapshot.lessons, set(self.snapshot.waiting)

@@ -7,12 +7,18 @@ from sqlalchemy import Connection
 from runrig.model.base import Resource
 from runrig.model.clusters import Policy
 from runrig.model.instance_types import InstanceType
+from runrig.model.queueing import Memory
 from runrig.model.workloads import Workload
 from runrig.server.records import document_table, upsert
 from runrig.server.replicas import Replica
 
 # These names are stored, so they stay even if a class is renamed.
-_KINDS: dict[str, type[Resource]] = {"Policy": Policy, "InstanceType": InstanceType, "Workload": Workload}
+_KINDS: dict[str, type[Resource]] = {
+    "Policy": Policy,
+    "InstanceType": InstanceType,
+    "Workload": Workload,
+    "Memory": Memory,
+}
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 _table = document_table("local_resources", "kind")
 
