@@ -159,7 +159,7 @@ def test_exec_joins_a_run_and_stays_out_of_its_log(shared_rig):
 
 def test_a_run_whose_supervisor_has_no_door_is_refused(shared_rig):
     instance = ready(shared_rig.client)
-    attempt = finished(shared_rig.client, instance.name, "printf $RUNRIG_ATTEMPT").output.decode()
+    attempt = finished(shared_rig.client, instance.name, "printf $RUNRIG_MARKER").output.decode()
     (shared_rig.home / "runs" / attempt / "door").unlink()
     assert "start it again" in refused(409, finished, shared_rig.client, instance.name, "true")
 

@@ -1,10 +1,11 @@
 """What runrig's two containers in a run's pod do: bring its files first, and take its outputs last."""
 
+import json
 import os
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -13,9 +14,11 @@ from runrig.client.keeping import Keeping
 from runrig.host import kit
 from runrig.lifecycle.variables import CODE, OUTPUT
 from runrig.model.errors import Invalid, Unavailable
-from runrig.parcels.packing import everything_in, pack
+from runrig.parcels.packing import Part, unpack
+from runrig.parcels.revising import baseline_of, pack_changes
 
 PATIENCE_SECONDS = 240  # For a server that is restarting.
+_BASELINE = ".brought.json"
 
 
 def _patiently(work: Callable[[], object]) -> None:
@@ -30,24 +33,49 @@ def _patiently(work: Callable[[], object]) -> None:
             time.sleep(1)
 
 
+@contextmanager
+def _outputs(root: Path) -> Iterator[int]:
+    output = os.open(root / OUTPUT, os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        yield output
+    finally:
+        os.close(output)
+
+
 class Courier(Keeping):
     def bring(self, run: str, root: Path) -> None:
-        """All is left open to every user, since an image may run as any."""
-        _patiently(lambda: self._fetch(path_of("runs", run) + "/freight", root, 0))
-        for folder in (root / CODE, root / OUTPUT):
-            folder.mkdir(exist_ok=True)
-            folder.chmod(0o777)
+        """With earlier attempts' outputs. All is left open to every user, since an image may run as any."""
+
+        def fetch() -> None:
+            with (
+                self._transport.stream("GET", path_of("runs", run) + "/freight") as response,
+                tempfile.TemporaryFile(dir=root) as file,
+            ):
+                file.writelines(response.iter_bytes())
+                unpack(freight := Part(lambda: nullcontext(file)), root, 0)
+                for folder in (root / CODE, root / OUTPUT):
+                    folder.mkdir(exist_ok=True)
+                    folder.chmod(0o777)
+                with _outputs(root) as output:
+                    baseline = baseline_of(output, freight._replace(only=OUTPUT))
+                (root / _BASELINE).write_text(json.dumps(baseline))
+
+        try:
+            _patiently(fetch)
+        except OSError as error:
+            raise Invalid(f"cannot write its files ({error.strerror}): give it fewer inputs") from None
 
     def take(self, run: str, root: Path) -> None:
-        if not ((root / OUTPUT).is_dir() and any((root / OUTPUT).iterdir())):
+        """Only what this pod changed."""
+        if not (root / OUTPUT).is_dir():
             return
-        output = os.open(root / OUTPUT, os.O_DIRECTORY | os.O_NOFOLLOW)
-        with tempfile.TemporaryFile(dir=root) as file:
-            try:
-                pack(everything_in(output), file)
-            finally:
-                os.close(output)
-            _patiently(lambda: self._transport.upload("PUT", path_of("runs", run) + "/freight", file))
+        try:
+            baseline = json.loads((root / _BASELINE).read_text())
+        except (OSError, ValueError):  # The command removed it, so all counts as new.
+            baseline = {}
+        with tempfile.TemporaryFile(dir=root) as file, _outputs(root) as output:
+            if pack_changes(output, baseline, file):
+                _patiently(lambda: self._transport.upload("PUT", path_of("runs", run) + "/freight", file))
 
 
 def _equip(folder: Path, *disks: Path) -> None:

@@ -1,11 +1,12 @@
-"""The folder of each attempt on this machine, which is all that the server knows of its process.
+"""The folder of each member of an attempt, which is all that the server knows of its process.
 
     launch.json  what to start; removed at the end, since it holds the caller's environment
+    boot         which start of the machine it was launched in
     lock         locked from before the supervisor exists until it exits
     state.json   written by the supervisor before it starts anything, and again as things happen
-    stop         made by the server, to ask for an end
+    stop         made by the server, to ask for an end; it may hold the Unix time for SIGKILL
     door         the supervisor's socket, for commands beside the run's own; removed at the end
-    log          standard output and error together
+    log          standard output and error together; a run's first folder has them for all the others
 
 So a free lock with no state means never launched, and with an unfinished state means lost.
 """
@@ -21,6 +22,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, fields
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +34,19 @@ from runrig.lifecycle.steps import Observation
 from runrig.model.errors import Unavailable
 from runrig.model.runs import PINNED_IMAGE
 
-# Every process of an attempt inherits this variable, and so does its supervisor.
-MARKER = "RUNRIG_ATTEMPT"
+# Every process of a member inherits this variable, and so does its supervisor.
+MARKER = "RUNRIG_MARKER"
+RESTARTED = "the machine restarted"
+
+
+@cache
+def _this_boot() -> str:
+    """A container that is started anew has the kernel's same ID, and another first process."""
+    boot = ""
+    with suppress(OSError):
+        boot += Path("/proc/sys/kernel/random/boot_id").read_text()
+        boot += Path("/proc/1/stat").read_text().rpartition(")")[2].split()[19]
+    return boot
 
 
 class Attempts:
@@ -54,17 +67,37 @@ class Attempts:
     def knows(self, attempt: str | None) -> bool:
         return bool(attempt and re.fullmatch(r"[0-9a-f-]{1,64}", attempt) and (self._root / attempt).is_dir())
 
-    def start(self, attempt: str, launch: Launch) -> None:
-        """Start the attempt's supervisor, unless it has or has had one."""
+    def remark(self, attempt: str, line: str) -> None:
+        """Add a line of runrig's own to a log that nothing else is writing, unless it ends with that."""
+        words = f"runrig: {line}\n".encode(errors="replace")
+        with suppress(OSError):  # A full disk costs the log, not the work.
+            (self._root / attempt).mkdir(exist_ok=True)
+            self.log(attempt).touch(0o600)
+            with self.log(attempt).open("r+b") as log:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - len(words)))
+                if (last := log.read()) != words:
+                    log.write(words if last[-1:] in (b"", b"\n") else b"\n" + words)
+
+    def stage(self, attempt: str, launch: Launch) -> None:
+        """Put down what to start, so that any server can start it."""
+        for name in (launch.log_with or attempt, attempt):
+            (self._root / name).mkdir(exist_ok=True)
+        with self._lock(attempt) as lock:
+            if lock is not None and not (self._root / attempt / "state.json").exists():
+                (self._root / attempt / "launch.json").write_text(json.dumps(asdict(launch)))
+
+    def start(self, attempt: str, launch: Launch | None = None) -> None:
+        """Start its supervisor, unless it has or has had one. With no `launch`, it has been staged."""
+        if launch:
+            self.stage(attempt, launch)
         folder = self._root / attempt
-        folder.mkdir(exist_ok=True)
         with self._lock(attempt) as lock:
             if lock is None or (folder / "state.json").exists():
                 return
             if attempt in self._supervisors:
                 complaint = (folder / "errors").read_text(errors="replace").strip().rpartition("\n")[2]
                 raise Unavailable(f"its supervisor died at once ({complaint or 'with no message'})")
-            (folder / "launch.json").write_text(json.dumps(asdict(launch)))
+            (folder / "boot").write_text(_this_boot())
             # The supervisor may be root, so none of the caller's variables reach it.
             inherited = {
                 name: os.environ[name]
@@ -95,8 +128,14 @@ class Attempts:
         for moment in state.keys() & {"started_at", "ended_at"}:
             state[moment] = datetime.fromtimestamp(state[moment], UTC)
         if "ended_at" in state:
+            # A machine that shuts down in good order signals each supervisor.
+            unasked = state["cause"] == "stop" and not (folder / "stop").exists()
+            if unasked and _restarted_since(folder):
+                return Observation("lost", state.get("started_at"), state["ended_at"], fault=RESTARTED)
             return Observation("exited", **state)
-        return Observation(("running" if state else "starting") if alive else "lost", **state)
+        if alive:
+            return Observation("running" if state else "starting", **state)
+        return Observation("lost", **state, fault=RESTARTED if _restarted_since(folder) else None)
 
     def running(self, attempt: str) -> Launch | None:
         """What it was started from, while it runs."""
@@ -119,8 +158,16 @@ class Attempts:
                 os.close(folder)
             yield call
 
-    def halt(self, attempt: str) -> None:
-        (self._root / attempt / "stop").touch()
+    def halt(self, attempt: str, until: datetime | None = None) -> None:
+        """SIGTERM now, and SIGKILL at `until` or after the usual grace. Of several, the earliest counts."""
+        stop, moment = self._root / attempt / "stop", str(until.timestamp()) if until else ""
+        if not (stop.exists() and stop.read_text() == moment):
+            draft = stop.with_suffix(".draft")
+            try:
+                draft.write_text(moment)
+                draft.replace(stop)
+            except OSError:  # A full disk still takes an empty file.
+                stop.touch()
 
     def release(self, attempt: str) -> str | None:
         """Clear up after an attempt that has ended. If its supervisor was lost, end what it left running.
@@ -155,6 +202,13 @@ class Attempts:
                 yield file.fileno()
 
 
+def _restarted_since(folder: Path) -> bool:
+    try:
+        return (folder / "boot").read_text() != _this_boot()
+    except FileNotFoundError:  # An earlier runrig wrote none.
+        return (folder / "state.json").stat().st_mtime < psutil.boot_time()
+
+
 def _ask_engine(launch: dict[str, Any], command: list[str]) -> str:
     owner = launch["account"]
     rights = owner and {"user": owner["uid"], "group": owner["gid"], "extra_groups": owner["groups"]}
@@ -166,12 +220,19 @@ def _ask_engine(launch: dict[str, Any], command: list[str]) -> str:
     return ""
 
 
+def marker_of(process: psutil.Process) -> str | None:
+    """An earlier runrig had it in the variable that now has the attempt's number."""
+    variables = process.environ()
+    earlier = variables.get("RUNRIG_ATTEMPT", "")
+    return variables.get(MARKER) or (None if earlier.isdigit() else earlier or None)
+
+
 def attempt_of(process: psutil.Process) -> str | None:
     """The attempt that a process belongs to, by its own marker or an ancestor's."""
     with suppress(psutil.Error):
         for member in (process, *process.parents()):
             with suppress(psutil.Error):
-                if attempt := member.environ().get(MARKER):
+                if attempt := marker_of(member):
                     return attempt
     return None
 

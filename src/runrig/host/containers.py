@@ -30,6 +30,7 @@ class Container:
     device: str | None = None  # A CDI name.
     confined: bool = False  # Its owner is not the engine's, and may not steer the engine.
     volumes: tuple[str, ...] = ()  # Each as an engine takes it.
+    on_host_network: bool = False  # So that a gang's members reach each other.
 
 
 def find_engine() -> Path:
@@ -65,6 +66,8 @@ def in_container(launch: Launch, container: Container, engine: Path) -> Launch:
         options += [f"--volume={container.workspace}:{WORKSPACE}", f"--workdir={WORKSPACE}"]
     options += [f"--volume={each}" for each in (f"{container.files}:{ROOT}", *container.volumes)]
 
+    if container.on_host_network:
+        options.append("--network=host")
     if container.confined:
         options.append("--security-opt=no-new-privileges")
 

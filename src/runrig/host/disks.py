@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from runrig.host.attempts import MARKER
+from runrig.host.attempts import marker_of
 from runrig.host.launch import Account
 from runrig.host.workplaces import DISKS, Workplaces
 from runrig.model.errors import Conflict
@@ -33,7 +33,7 @@ def _processes_of(attempt: str) -> set[psutil.Process]:
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             children.setdefault(process.ppid(), []).append(process)
-            if process.environ().get(MARKER) == attempt:
+            if marker_of(process) == attempt:
                 waiting.append(process)
     while waiting:
         found.add(process := waiting.pop())

@@ -16,6 +16,7 @@ from runrig.model.hardware import Card, Links
 QUIET_SECONDS = 60
 MOST_IN_A_DAY = 3
 _DAY = 24 * 3600
+_GONE, _OFF_THE_BUS = ("GPU is lost", "no longer listed by"), "Xid 79:"
 
 log = logging.getLogger(__name__)
 
@@ -109,6 +110,15 @@ class Health:
                 self._saved = self._histories
             except OSError as error:  # A full disk must not keep a sick card in service.
                 log.warning("cannot store the cards' health; will try again: %s", error)
+
+
+def has_left(read: Card, reviewed: Card) -> bool:
+    """Whether nothing on a card can still be computing. A driver or a tool that fails as a whole is no proof.
+
+    `read` is the card as its driver has it now, whose note holds no fault of the past.
+    """
+    gone = not read.healthy and any(sign in (read.note or "") for sign in _GONE)
+    return gone or (not reviewed.healthy and _OFF_THE_BUS in (reviewed.note or ""))
 
 
 def _name(card: Card) -> str:

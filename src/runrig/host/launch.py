@@ -1,4 +1,4 @@
-"""What to start for one attempt, and as whom."""
+"""What to start for one member of an attempt, and as whom."""
 
 import os
 import pwd
@@ -64,3 +64,5 @@ class Launch:
     masked: list[str] = field(default_factory=list)
     grace: float = GRACE_SECONDS
     log_limit: int = LOG_LIMIT
+    log_with: str | None = None  # The member whose log it adds to, if not its own.
+    label: str = ""  # What each of its lines starts with there.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from runrig.devices.files import write_whole
 from runrig.devices.machine import Machine
-from runrig.host.health import Health
+from runrig.host.health import Health, has_left
 from runrig.host.outsiders import Outsiders
 from runrig.model.errors import Unavailable
 from runrig.model.hardware import Card, Node, Partition
@@ -32,6 +32,7 @@ class ManagedNode:
         entries = json.loads(ledger.read_text()) if ledger.exists() else []
         self._ours: set[tuple[str, int, str]] = {tuple(entry) for entry in entries}
         self._stuck: set[tuple[str, int]] = set()
+        self.lost: set[str | None] = set()  # Cards that had left the machine at the last survey.
 
     def survey(self, grants: Collection[Grant]) -> Node:
         """Read the node, after destroying those of our partitions that none of the grants needs."""
@@ -43,7 +44,9 @@ class ManagedNode:
             node = self._machine.probe()
         in_use = {grant.device for grant in grants}
         cards = [self._outsiders.only(self._marked(card), in_use) for card in node.cards]
-        return node.but(cards=self.health.review(cards, {grant.card for grant in grants}))
+        reviewed = self.health.review(cards, {grant.card for grant in grants})
+        self.lost = {card.id for card, shown in zip(cards, reviewed, strict=True) if has_left(card, shown)}
+        return node.but(cards=reviewed)
 
     def provide(self, grant: Grant, profile: str | None) -> tuple[Card, Partition | None]:
         """The device behind a grant, making its partition if that is to be done."""

@@ -1,4 +1,4 @@
-"""The small process that stands between the server and one attempt: `python -m runrig.host.supervisor DIR`.
+"""The small process that stands between the server and one member: `python -m runrig.host.supervisor DIR`.
 
 It outlives the server. It keeps the log, holds the time limit, ends the whole process tree and records how
 the command ended. It speaks to the server through files in DIR, which `attempts.py` describes.
@@ -15,6 +15,7 @@ import sys
 import time
 import warnings  # noqa: F401  os.execvpe imports it, by when the run's account may be unable to read it.
 
+from runrig.host.log_writing import LogWriter
 from runrig.host.masking import Mask
 from runrig.host.sessions import Sessions
 
@@ -87,8 +88,9 @@ class Supervisor:
     def __init__(self, launch: "dict[str, Any]") -> None:
         self.launch = launch
         self.state: dict[str, Any] = {}
-        self.log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-        self.room = launch["log_limit"]
+        log = f"../{launch['log_with']}/log" if launch.get("log_with") else "log"
+        self.log = LogWriter(log, launch["log_limit"], launch.get("label", ""))
+        self.limit = float("inf")  # When its time is up, by the monotonic clock.
         self.mask = Mask(launch.get("masked", []))
         self.status: int | None = None
         self.told_to_stop = False
@@ -116,8 +118,9 @@ class Supervisor:
             self.record(patient=False)
         cause = self.watch()
         self.sessions.close()
-        self.end_all(self.launch["grace"] if cause else LEFTOVER_GRACE)
-        self.keep(self.mask.rest())
+        self.end_all(cause)
+        self.log.add(self.mask.rest())
+        self.log.flush(everything=True)
 
         code = os.waitstatus_to_exitcode(self.status or 0)
         cause = "start" if failure else cause or ("signal" if code < 0 else None)
@@ -148,21 +151,32 @@ class Supervisor:
 
     def watch(self) -> str | None:
         """Wait for the command to end by itself, or return why it must be ended."""
-        deadline = time.monotonic() + (self.launch["time_limit"] or float("inf"))
+        self.limit = time.monotonic() + (self.launch["time_limit"] or float("inf"))
         while self.reap() and self.status is None:
             if self.told_to_stop or os.path.exists("stop"):
                 return "stop"
-            if time.monotonic() >= deadline:
+            if time.monotonic() >= self.limit:
                 return "time"
             self.pump(_TICK)
-        return None
+        # A machine that shuts down signals the command and its supervisor together.
+        return "stop" if self.told_to_stop and self.status else None
 
-    def end_all(self, grace: float) -> None:
-        """Ask every process to end, and after the grace period make them."""
-        deadline = time.monotonic() + grace
+    def grace(self) -> float:
+        """The seconds left until the moment that the stop file names, or else the usual ones."""
+        usual: float = self.launch["grace"]
+        try:
+            with open("stop", encoding="utf-8") as file:
+                return min(float(file.read()) - time.time(), self.limit - time.monotonic() + usual)
+        except (OSError, ValueError):
+            return usual
+
+    def end_all(self, cause: str | None) -> None:
+        """Ask every process to end, and after the grace period make them. That can only grow shorter."""
+        deadline = float("inf") if cause else time.monotonic() + LEFTOVER_GRACE
         if self.reap():
             self.signal_all(signal.SIGTERM, signal.SIGCONT)
         while self.reap() and time.monotonic() < deadline:
+            deadline = min(deadline, time.monotonic() + self.grace()) if cause else deadline
             self.pump(_TICK)
         if self.launch["remove"]:
             self.launch["directory"] = "/"
@@ -205,17 +219,8 @@ class Supervisor:
             if not data:
                 self.inputs.remove(ready)
             elif ready == self.output:
-                self.keep(self.mask.feed(data))
-
-    def keep(self, data: bytes) -> None:
-        if self.room > 0:
-            self.room -= len(data)
-            if self.room <= 0:
-                data += b"\nrunrig: this log is full, and keeps no more; write long output to a file\n"
-            try:
-                os.write(self.log, data)
-            except OSError:
-                return  # A full disk costs the log, not the work.
+                self.log.add(self.mask.feed(data))
+        self.log.flush()
 
     def record(self, patient: bool = True) -> None:
         """Replace the state file and tell the server. A patient write waits out a full disk."""

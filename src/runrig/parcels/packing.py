@@ -9,7 +9,7 @@ import os
 import posixpath
 import shutil
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -32,11 +32,12 @@ class Found(NamedTuple):
 
 
 class Part(NamedTuple):
-    """What is at `only` in a parcel, to be put in the folder `under`."""
+    """What is at `only` in a parcel, to be put in the folder `under`. `merged` leaves out `without`."""
 
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     only: str = ""
     under: str = ""
+    without: Container[str] = ()
 
 
 def _fail(error: OSError) -> None:
@@ -196,6 +197,8 @@ def merged(parts: Iterable[Part]) -> Iterator[bytes]:
         for part in parts:
             with part.open() as file, opened(file) as parcel:
                 for path, entry in contents(parcel, part.only):
+                    if path in part.without:
+                        continue
                     copy = _entry(f"{part.under}/{path}".lstrip("/"), _mode(entry), entry.file_size)
                     with parcel.open(entry) as source, whole.open(copy, "w") as target:
                         while chunk := source.read(_CHUNK):

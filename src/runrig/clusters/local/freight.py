@@ -1,6 +1,7 @@
 """A local run's files: brought before it starts, and its outputs taken before it counts as ended.
 
-A folder is removed only once its outputs are kept, so a crash or a store that is down loses none.
+Between attempts the outputs stay where they are. A folder is removed only once its outputs are kept, so a
+crash or a store that is down loses none.
 """
 
 import asyncio
@@ -22,7 +23,8 @@ class Freight:
         self._workplaces = workplaces
 
     async def bring(self, workload: Workload) -> tuple[Path, Handover]:
-        files = await asyncio.to_thread(self._workplaces.make, workload.name)
+        again = len(workload.state.attempts) > 1
+        files = await asyncio.to_thread(self._workplaces.make, workload.name, again)
         return files, await self.carrier.bring(workload, files) if self.carrier else Handover()
 
     def hand_over(self, workload: Workload, launch: Launch) -> None:

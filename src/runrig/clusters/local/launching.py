@@ -18,9 +18,22 @@ from runrig.model.errors import Forbidden
 from runrig.model.hardware import Card, Partition
 from runrig.model.workloads import Handover, Mode, Workload
 
+LOOPBACK = "127.0.0.1"
+_STALE = ("RUNRIG_SLICE_", "RUNRIG_ARRAY")  # In the shell of a run that asks for another.
 
-def attempt_id(workload: Workload) -> str:
-    return f"{workload.uid}-{len(workload.state.attempts)}"
+
+def attempt_id(workload: Workload, rank: int = 0) -> str:
+    """The name of a member's folder, in the workload's last attempt."""
+    return f"{workload.uid}-{len(workload.state.attempts)}" + (f"-{rank}" if rank else "")
+
+
+def member_ids(workload: Workload) -> list[str]:
+    return [attempt_id(workload, rank) for rank in range(len(workload.state.attempts[-1].members))]
+
+
+def log_id(workload: Workload) -> str:
+    """The folder that has the log of every member of every attempt."""
+    return f"{workload.uid}-1"
 
 
 def check_launchable(workload: Workload) -> None:
@@ -33,6 +46,11 @@ def check_launchable(workload: Workload) -> None:
             if workload.spec.provenance.job
             else "a bare process here would have the server's own rights: give an image, or ask an "
             f"administrator to link your Unix account or to trust project {project}"
+        )
+    if workload.spec.confined and workload.spec.nodes > 1:
+        raise Forbidden(
+            "containers on several nodes share this machine's network: leave out --nodes, or ask an "
+            f"administrator to link your Unix account or to trust project {workload.project}"
         )
     if workload.spec.image:
         containers.find_engine()
@@ -49,15 +67,19 @@ def plan_launch(
     handover: Handover,
     of_slice: cdi.Edits,
     disks: Disks,
+    rank: int = 0,
+    port: int = 0,
 ) -> Launch:
-    """For a container with cards, this also writes its CDI spec."""
-    spec, demand = workload.spec, workload.state.demand
+    """`port` is where a gang meets. For a container with cards, this also writes its CDI spec."""
+    spec, demand, member = workload.spec, workload.state.demand, attempt_id(workload, rank)
     owner = Account.of(os.geteuid() if spec.account is None else spec.account)
-    told = variables.of_place(workload) | {MARKER: attempt_id(workload)}
+    gang = variables.of_gang(workload, rank, LOOPBACK, port)
+    told = variables.of_place(workload, rank) | gang | {MARKER: member}
     told |= variables.of_files(workload, variables.ROOT if spec.image else str(files))
     told |= driver.visibility([each for each in told["RUNRIG_CARDS"].split(",") if each], bool(spec.image))
     defaults = variables.defaults(min(int(told["RUNRIG_CPUS"]), os.cpu_count() or 1))
-    shell = owner.environment | {k: v for k, v in spec.origin.environment.items() if "RUNRIG_SLICE_" not in k}
+    defaults |= {"GLOO_SOCKET_IFNAME": "lo"} if gang else {}  # All of a gang's nodes are this machine.
+    shell = owner.environment | {k: v for k, v in spec.origin.environment.items() if not k.startswith(_STALE)}
     command, folder = spec.command, spec.origin.directory
     # What came with no shell finds the programs that the server would.
     servers_path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
@@ -73,7 +95,8 @@ def plan_launch(
         folder = str(files / variables.CODE)
         if not (spec.image or spec.origin.directory):
             shell["PATH"] = servers_path
-            command = command if spec.builds else variables.with_requirements(command, str(files))
+            own = files / f"member-{rank}" if rank else files  # Two cannot install into one environment.
+            command = command if spec.builds else variables.with_requirements(command, str(own))
     launch = Launch(
         argv=list(command),
         env=shell if spec.image else defaults | shell | handover.variables | spec.env | told,
@@ -83,6 +106,8 @@ def plan_launch(
         umask=spec.origin.umask,
         account=None if spec.account is None else owner,
         time_limit=spec.time,
+        log_with=log_id(workload),
+        label=f"[{rank}] " if gang else "",
     )
     if not spec.image:
         return replace(launch, env=_with_slice(launch.env, of_slice.env))
@@ -94,7 +119,7 @@ def plan_launch(
         volumes = [f"{disks.folder(m.disk)}:{m.path}{':ro' * m.read_only}" for m in workspace.mounts]
         volumes.append(f"{tools}:{kit.ROOT}:ro")
     container = containers.Container(
-        name=f"runrig-{attempt_id(workload)}",
+        name=f"runrig-{member}",
         image=spec.image,
         env=defaults | spec.env | told | edits.env,
         milli_cpu=demand.milli_cpu,
@@ -102,9 +127,10 @@ def plan_launch(
         files=files,
         handover=handover,
         workspace=folder,
-        device=cdi.publish(f"run-{attempt_id(workload)}", edits) if devices else None,
+        device=cdi.publish(f"run-{member}", edits) if devices else None,
         confined=spec.confined,
         volumes=tuple(volumes),
+        on_host_network=bool(gang),
     )
     return containers.in_container(launch, container, containers.find_engine())
 
@@ -121,5 +147,5 @@ def _with_slice(env: dict[str, str], added: dict[str, str]) -> dict[str, str]:
 
 
 def withdraw_devices(workload: Workload) -> None:
-    if workload.spec.image:
-        cdi.withdraw(f"run-{attempt_id(workload)}")
+    for member in member_ids(workload) if workload.spec.image else ():
+        cdi.withdraw(f"run-{member}")

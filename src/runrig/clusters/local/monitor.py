@@ -2,33 +2,43 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import psutil
 
-from runrig.clusters.local.launching import attempt_id
+from runrig.clusters.local.launching import attempt_id, member_ids
 from runrig.clusters.local.state import State
 from runrig.host.attempts import attempt_of
 from runrig.host.nodes import ManagedNode
 from runrig.lifecycle import steps
 from runrig.metrics import cards, cluster
-from runrig.metrics.collecting import Collected, Collector, Tenancy
+from runrig.metrics.collecting import Collected, Collector, Tenancy, total
 from runrig.metrics.counters import Counters
 from runrig.model.base import PROJECT_PREFIX
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
 from runrig.model.readings import Owner
-from runrig.model.workloads import Mode, Use, Workload
+from runrig.model.workloads import Mode, Phase, Use, Workload
 
 
-def _tenancies(workload: Workload) -> list[Tenancy]:
+def _pod(workload: Workload, rank: int) -> str:
+    """Each member of each attempt is measured by itself. The very first has the run's name."""
+    number = len(workload.state.attempts)
+    return workload.name if (number, rank) == (1, 0) else f"{workload.name}/{number}/{rank}"
+
+
+def _tenancies(workload: Workload, rank: int) -> list[Tenancy]:
     assert workload.attempt
-    name, project, ask = workload.name, workload.project, workload.state.demand.ask
+    pod, project, ask = _pod(workload, rank), workload.project, workload.state.demand.ask
     owner = Owner(
-        namespace=PROJECT_PREFIX + project, pod=name, run=name, project=project, user=workload.spec.user
+        namespace=PROJECT_PREFIX + project,
+        pod=pod,
+        run=workload.name,
+        project=project,
+        user=workload.spec.user,
     )
-    grants = workload.attempt.members[0].grants
+    grants = workload.attempt.members[rank].grants
     budget = grants[0].memory_mib if ask.mode is Mode.SLICED else None
     return [Tenancy(owner, "main", ask.mode, g.card, g.cards(ask), g.partition, budget) for g in grants]
 
@@ -45,6 +55,14 @@ def joined(earlier: Use | None, since: Use) -> Use:
     )
 
 
+def _together(uses: Sequence[Use]) -> Use:
+    """What a gang's members used side by side."""
+    mean = total([use.mean_cards for use in uses])
+    return max(uses, key=_peak).but(
+        seconds=max(use.seconds for use in uses), mean_cards=mean and round(mean, 4)
+    )
+
+
 def _peak(use: Use) -> int:
     return -1 if use.peak_memory_mib is None else use.peak_memory_mib
 
@@ -54,12 +72,12 @@ class Monitor:
 
     def __init__(self, state: State, nodes: Mapping[str, ManagedNode], counters: Counters) -> None:
         self.exposition, self.passes = b"", cluster.Passes()
-        self._uses: dict[str, Use] = {}
-        self.overruns: dict[str | None, str | None] = {}  # By run.
-        self._earlier: dict[str, Use | None] = {}  # What was on record when a run was first seen.
+        self._uses: dict[str | None, Use] = {}  # By pod.
+        self._overruns: dict[str | None, str | None] = {}  # By pod.
+        self._earlier: dict[str, Use | None] = {}  # What was on record when an attempt was first seen.
         self._state, self._nodes, self._counters = state, nodes, counters
-        self._runs: dict[str | None, str] = {}  # By attempt.
-        self._collectors = {name: Collector(node.driver, self._run_of) for name, node in nodes.items()}
+        self._pods: dict[str | None, str] = {}  # By member.
+        self._collectors = {name: Collector(node.driver, self._pod_of) for name, node in nodes.items()}
 
     async def collect(self) -> None:
         async with self._state.reading():
@@ -72,11 +90,11 @@ class Monitor:
         placed = [each for each in workloads if each.attempt and not each.state.phase.ended]
         for workload in placed:
             assert workload.attempt
-            tenancies.setdefault(workload.attempt.members[0].node, []).extend(_tenancies(workload))
-        self._runs = {attempt_id(each): each.name for each in placed}
-        self._earlier = {
-            each.name: self._earlier.get(each.name, each.attempt.use) for each in placed if each.attempt
-        }
+            for rank, member in enumerate(workload.attempt.members):
+                tenancies.setdefault(member.node, []).extend(_tenancies(workload, rank))
+        self._pods = {one: _pod(each, rank) for each in placed for rank, one in enumerate(member_ids(each))}
+        stored = {attempt_id(each): each.state.attempts[-1].use for each in placed}
+        self._earlier = {attempt: self._earlier.get(attempt, use) for attempt, use in stored.items()}
 
         def work() -> list[Collected]:
             found = [
@@ -92,27 +110,33 @@ class Monitor:
             return found
 
         readings = [each.reading for each in await asyncio.to_thread(work)]
-        self._uses = {
-            each.run: joined(self._earlier.get(each.run), each.so_far)
-            for reading in readings
-            for each in reading.holders
-            if each.run and each.so_far
-        }
-        self.overruns = {each.run: each.overrun for reading in readings for each in reading.holders}
+        holders = [each for reading in readings for each in reading.holders]
+        self._uses = {each.pod: each.so_far for each in holders if each.so_far}
+        self._overruns = {each.pod: each.overrun for each in holders}
         self._state.announce(readings)
 
+    def overrun(self, workload: Workload) -> str | None:
+        return self._overruns.get(_pod(workload, 0))
+
     def measured(self, workload: Workload) -> Workload:
-        """With its use, if that is due. A peak that has grown by a tenth is, or a restart would lose it."""
-        use, stored = self._uses.get(workload.name), workload.attempt and workload.attempt.use
-        if use and stored and _peak(use) > max(0, 1.1 * _peak(stored)):
-            return steps.with_attempt(workload, use=use)
-        return steps.measured(workload, use)
+        """With its last attempt's use, if that is due.
+
+        A peak that has grown by a tenth is, or a restart would lose it.
+        """
+        attempt, phase = workload.state.attempts[-1], workload.state.phase
+        pods = [_pod(workload, rank) for rank in range(len(attempt.members))]
+        if not (uses := [self._uses[pod] for pod in pods if pod in self._uses]):
+            return workload
+        use, stored = joined(self._earlier.get(attempt_id(workload)), _together(uses)), attempt.use
+        if not (stored and _peak(use) > max(0, 1.1 * _peak(stored))):
+            use = use.after(stored, final=phase.ended or phase is Phase.QUEUED)
+        return steps.with_attempt(workload, use=use)
 
     def passed(self, began: float) -> None:
         self.passes.ended_at, self.passes.seconds = time.time(), time.monotonic() - began
 
-    def _run_of(self, pid: int) -> str | None:
+    def _pod_of(self, pid: int) -> str | None:
         try:
-            return self._runs.get(attempt_of(psutil.Process(pid)))
+            return self._pods.get(attempt_of(psutil.Process(pid)))
         except psutil.Error:
             return None

@@ -11,7 +11,7 @@ from zipfile import ZipFile
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import StreamingResponse
 
-from runrig.lifecycle.variables import CODE, EVENT
+from runrig.lifecycle.variables import CODE, EVENT, OUTPUT
 from runrig.model.base import LOCAL_CLUSTER
 from runrig.model.errors import Forbidden, NotFound
 from runrig.model.quantities import GIB
@@ -46,13 +46,21 @@ async def _parts_for(services: Services, workload: Workload) -> list[Part]:
     return parts
 
 
+async def _earlier_outputs(services: Services, workload: Workload) -> list[Part]:
+    return await vault.parts(services, workload.project, "outputs", workload.name, under=OUTPUT)
+
+
 class LocalCarrier:
     def __init__(self, services: Services) -> None:
         self._services = services
 
     async def bring(self, workload: Workload, files: Path) -> Handover:
         umask = 0 if workload.spec.image else workload.spec.origin.umask  # An image may run as anyone.
-        for part in await _parts_for(self._services, workload):
+        parts = await _parts_for(self._services, workload)
+        # They stay on disk between attempts, unless a server died after it had kept them as final.
+        if len(workload.state.attempts) > 1 and not any((files / OUTPUT).iterdir()):
+            parts += await _earlier_outputs(self._services, workload)
+        for part in parts:
             await asyncio.to_thread(unpack, part, files, umask)
         return await handover_for(self._services, workload, LOCAL_CLUSTER)
 
@@ -60,12 +68,12 @@ class LocalCarrier:
         if not project:
             if not (found := await self._services.database.read(partial(runs.find, name=run))):
                 raise NotFound(f"{run} is not on record")
-            project = found.project
-        if not await vault.has(self._services, project, "outputs", run):
-            with vault.draft(self._services) as path:
-                with path.open("wb") as file:
-                    await asyncio.to_thread(pack, everything_in(output), file)
-                await vault.keep(self._services, project, "outputs", run, path)
+            if await vault.has(self._services, project := found.project, "outputs", run):
+                return  # It has ended, so they no longer change.
+        with vault.draft(self._services) as path:
+            with path.open("wb") as file:
+                await asyncio.to_thread(pack, everything_in(output), file)
+            await vault.revise(self._services, project, run, path)
 
 
 async def _own(caller: AnyCaller, found: Found) -> runs.Recorded:
@@ -79,7 +87,8 @@ Own = Annotated[runs.Recorded, Depends(_own)]
 
 @router.get("")
 async def bring(services: Using, found: Own) -> StreamingResponse:
-    return zipped(await _parts_for(services, found.workload), "freight")
+    parts = await _parts_for(services, found.workload) + await _earlier_outputs(services, found.workload)
+    return zipped(parts, "freight")
 
 
 @router.put("", status_code=204, max_body_size=MAX_OUTPUT_BYTES)
@@ -87,4 +96,4 @@ async def take(services: Using, found: Own, request: Request) -> None:
     with vault.draft(services) as path:
         await vault.receive(request.stream(), path)
         await asyncio.to_thread(vault.files_in, Part(lambda: path.open("rb")))
-        await vault.keep(services, found.project, "outputs", found.workload.name, path)
+        await vault.revise(services, found.project, found.workload.name, path)

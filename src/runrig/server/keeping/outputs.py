@@ -55,7 +55,8 @@ async def send_code(services: Using, project: Worked, request: Request) -> Code:
 @router.get("/runs/{name}/outputs")
 async def list_outputs(services: Using, found: Found, paging: Paged) -> Page[OutputFile]:
     """What the run wrote to $RUNRIG_OUTPUT. There is nothing until it has ended."""
-    return paging.cut(await vault.outputs(services, found.project, found.workload.name))
+    ended = found.workload.state.phase.ended
+    return paging.cut(await vault.outputs(services, found.project, found.workload.name) if ended else [])
 
 
 @router.get("/runs/{name}/outputs.zip", response_class=StreamingResponse)
