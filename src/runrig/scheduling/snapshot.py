@@ -128,7 +128,7 @@ class Snapshot:
                 self.dismiss(name, attempt.interruption.until.timestamp())
             elif workload.spec.stopped_by:
                 self.dismiss(name, began)
-        elif workload.state.phase is not Phase.QUEUED:
+        elif workload.state.phase is not Phase.QUEUED or workload.spec.stopped_by:
             self.remove(name)
         elif self.waiting.get(name) != (job := Job.of(name, workload)):
             self.enqueue(job)

@@ -9,7 +9,7 @@ from pathlib import Path
 from runrig.clusters import accepting
 from runrig.clusters.interface import Carrier, Changes, R
 from runrig.clusters.local import entering
-from runrig.clusters.local.launching import attempt_id, check_launchable
+from runrig.clusters.local.launching import attempt_id, check_launchable, log_id
 from runrig.clusters.local.runner import Runner
 from runrig.clusters.local.state import State, Store
 from runrig.clusters.logs import read_log
@@ -24,7 +24,7 @@ from runrig.model.errors import Conflict, NotFound
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
 from runrig.model.queueing import Forecast
-from runrig.model.workloads import Phase, Workload
+from runrig.model.workloads import Workload
 from runrig.model.workspaces import Consumption, Disk
 from runrig.scheduling.forecast import foresee
 
@@ -56,7 +56,7 @@ class LocalCluster:
         if isinstance(resource, Node):
             await self._runner.drain(self._existing(resource).name, resource.drained)
             return self._existing(resource)
-        async with self._runner.transaction():
+        async with self._state.transaction():
             present = self._state.get(kind, resource.name)
             if resource.revision:
                 self._state.put(self._changed(self._existing(resource), resource))
@@ -64,16 +64,13 @@ class LocalCluster:
                 raise accepting.name_in_use("run" if kind is Workload else "type", resource.name)
             else:
                 self._state.put(self._created(resource))
-        applied = self._existing(resource)
-        if isinstance(applied, Workload):
-            self._runner.wake(attempt_id(applied))
-        return applied
+        return self._existing(resource)
 
     async def delete(self, resource: Resource) -> int:
         if isinstance(resource, Disk):
             await asyncio.to_thread(self._runner.disks.remove, resource.name)
             return self._state.revision
-        async with self._runner.transaction():
+        async with self._state.transaction():
             present = self._existing(resource)
             if isinstance(present, InstanceType):
                 accepting.check_deletable(self._state.snapshot, present, self._state.policy.derive)
@@ -103,7 +100,7 @@ class LocalCluster:
             live = self._state.get(Workload, workload.name)
             return not follow or live is None or live.state.phase.ended
 
-        return read_log(self._runner.attempts.log(f"{workload.uid}-1"), offset, finished)
+        return read_log(self._runner.attempts.log(log_id(workload)), offset, finished)
 
     def exec(self, workload: Workload, opening: Opening) -> AbstractAsyncContextManager[Session]:
         return entering.execute(self._runner.attempts, workload, opening)
@@ -146,4 +143,5 @@ class LocalCluster:
         if not wanted.spec.stopped_by:
             return present.but(spec=present.spec.but(priority=wanted.spec.priority))
         stopped = present.but(spec=present.spec.but(stopped_by=wanted.spec.stopped_by))
-        return steps.withdrawn(stopped, datetime.now(UTC)) if present.state.phase is Phase.QUEUED else stopped
+        # One that has had a place may have outputs, which the runner keeps before it ends.
+        return stopped if present.state.attempts else steps.withdrawn(stopped, datetime.now(UTC))

@@ -5,7 +5,7 @@ import logging
 import os
 import time
 from collections.abc import AsyncIterator, Coroutine, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
 from runrig.clusters.local.advancing import Advancer, is_under_way
@@ -74,19 +74,13 @@ class Runner:
             loop.remove_reader(bell)
             os.close(bell)
 
-    def transaction(self) -> AbstractAsyncContextManager[object]:
-        return self._state.transaction()
-
     async def drain(self, name: str, reason: str | None) -> None:
         await self._nodes.drain(name, reason)
 
-    def wake(self, member: str) -> None:
-        if alarm := self._bells.get(member):
-            alarm.set()
-
     def _answer(self, bell: int) -> None:
         for member in os.read(bell, 1 << 16).decode().split():
-            self.wake(member)
+            if alarm := self._bells.get(member):
+                alarm.set()
 
     def _spawn(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
