@@ -2,11 +2,12 @@ import os
 import signal
 import sys
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import psutil
 import pytest
 
-from runrig.host.attempts import Attempts
+from runrig.host.attempts import MARKER, RESTARTED, Attempts
 from runrig.host.launch import Account, Launch
 from tests.rig import alive, eventually
 
@@ -24,7 +25,7 @@ class Host:
         self.id = os.urandom(8).hex()
 
     def start(self, script, **changes):
-        env = {"PATH": os.environ["PATH"], "RUNRIG_ATTEMPT": self.id}
+        env = {"PATH": os.environ["PATH"], MARKER: self.id}
         self.attempts.start(
             self.id, replace(Launch(["sh", "-c", script], env, str(self.folder), grace=0.3), **changes)
         )
@@ -69,6 +70,36 @@ def test_a_run_may_clear_up_before_it_is_killed(host):
     host.attempts.halt(host.id)
     host.end()
     assert host.log == b"ready\nsaved\n"
+
+
+def test_a_notice_outlasts_the_usual_grace_until_a_stop_cuts_it_short(host):
+    host.start("trap 'sleep 0.8; echo saved' TERM; echo ready; while :; do sleep 0.05 & wait; done")
+    host.pids(1)
+    host.attempts.halt(host.id, datetime.now(UTC) + timedelta(hours=1))
+    assert host.pids(2) == [b"ready", b"saved"]
+    host.attempts.halt(host.id)
+    assert host.end().exit_code == 137
+
+
+def test_a_members_lines_are_labelled_and_an_open_one_is_not_held_for_long(host):
+    host.start(r"printf 'a\r\n\nb\rc'; until [ -e go ]; do sleep 0.02; done; printf d", label="[1] ")
+    eventually(lambda: host.log == b"[1] a\n[1] \n[1] b\r[1] c\n")
+    (host.folder / "go").touch()
+    host.end()
+    for _ in range(2):
+        host.attempts.remark(host.id, "once")
+    assert host.log.endswith(b"c\n[1] d\nrunrig: once\n")
+
+
+def test_what_an_earlier_runrig_launched_is_still_known(host):
+    host.start("sleep 600 & echo $! $$; wait", env={"PATH": os.environ["PATH"], "RUNRIG_ATTEMPT": host.id})
+    pids, folder = host.pids(2), host.folder / "runs" / host.id
+    (folder / "boot").unlink()
+    psutil.Process(int(pids[1])).parent().send_signal(signal.SIGKILL)
+    assert host.end("lost").fault is None
+    assert not any(map(alive, pids))
+    os.utime(folder / "state.json", (0, psutil.boot_time() - 60))
+    assert host.attempts.observe(host.id).fault == RESTARTED
 
 
 def test_what_a_command_leaves_running_ends_with_it(host):

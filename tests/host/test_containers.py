@@ -38,7 +38,13 @@ def test_cpu_work_has_no_device_and_values_stay_off_the_command_line(printing):
     words = printing.output(["true"], image="alpine", env={"SECRET": "hunter2"}).splitlines()
     assert "--env=SECRET" in words
     assert [word for word in words if "hunter2" in word] == ["secret=hunter2"]
-    assert not [word for word in words if word.startswith("--device")]
+    assert not [word for word in words if word.startswith(("--device", "--network"))]
+
+
+def test_each_member_of_a_gang_has_its_own_container_on_the_machines_network(printing):
+    lines = printing.output(["true"], image="alpine", cpus=1, nodes=2).splitlines()
+    assert {"[0] --network=host", "[1] --network=host", "[1] --env=PET_NODE_RANK"} <= set(lines)
+    assert len({line[4:] for line in lines if "--name=" in line}) == 2
 
 
 def test_a_folder_that_engines_cannot_mount_is_refused(printing):
