@@ -43,6 +43,7 @@ class CardBook:
     mode: Mode | None = None
     amount: int = 0
     compute: int = 0
+    thousandths: int = 0  # That slices hold.
 
     def __post_init__(self) -> None:
         card = self.card
@@ -58,11 +59,13 @@ class CardBook:
         self.mode = ask.mode
         self.amount += grant.amount
         self.compute += ask.compute or 0
+        self.thousandths += ask.thousandths
 
     def release(self, name: str) -> None:
         ask, grant = self.holders.pop(name)
         self.amount -= grant.amount
         self.compute -= ask.compute or 0
+        self.thousandths -= ask.thousandths
         if not self.holders:
             self.mode = None
 
@@ -81,12 +84,16 @@ class CardBook:
         return len(self.holders) == self.slicing.most
 
     @property
-    def percent_left(self) -> int:
+    def thousandths_left(self) -> int:
         """Memory left for slices, less what is used outside runrig."""
         total = self.card.memory_mib
         if self.serves_parts and total and self.mode in (None, Mode.SLICED) and not self.full_of_slices:
-            return max(0, 100 * (total - self.outside_mib) // total - self.amount)
+            return max(0, 100 * (total - self.outside_mib) // total * 10 - self.thousandths)
         return 0
+
+    @property
+    def percent_left(self) -> int:
+        return self.thousandths_left // 10
 
     @property
     def serves_partitions(self) -> bool:
@@ -154,12 +161,16 @@ class NodeBook:
     def __init__(self, node: Node) -> None:
         self.node, self.pools = node, Pool.all_on(node)
         self.cards = {card.id: CardBook(card) for card in node.cards if card.id}
+        self.flavors: dict[str, list[CardBook]] = {}
+        for book in self.cards.values():
+            if book.flavor:
+                self.flavors.setdefault(book.flavor, []).append(book)
         self.holders: dict[str, tuple[Demand, Member]] = {}
         self.milli_cpu_left = 0 if node.withheld else node.cpu * 1000 - node.outside_milli_cpu
         self.memory_left = 0 if node.withheld else node.memory - node.outside_memory_mib * MIB
 
     def cards_of(self, flavor: str) -> list[CardBook]:
-        return [book for book in self.cards.values() if book.flavor == flavor]
+        return list(self.flavors.get(flavor, ()))
 
     def has_room(self, demand: Demand) -> bool:
         return demand.reserved_milli_cpu <= self.milli_cpu_left and demand.memory <= self.memory_left

@@ -1,4 +1,4 @@
-"""Where one demand goes. Each mode packs tightly, so that whole cards and large profiles stay possible."""
+"""What a node's cards can give a demand. Each mode packs tightly, to keep whole cards and large profiles."""
 
 from collections.abc import Callable, Container, Iterable
 
@@ -51,14 +51,17 @@ def _slice(cards: list[CardBook], ask: Ask) -> Offer | None:
     usable = [
         book
         for book in cards
-        if book.percent_left >= ask.amount and book.slicing.least_compute <= compute <= 100 - book.compute
+        if book.thousandths_left >= ask.thousandths
+        and book.slicing.least_compute <= compute <= 100 - book.compute
     ]
     if not usable:
         return None
     best = min(usable, key=lambda book: (book.free, book.percent_left))
-    memory = (best.card.memory_mib or 0) * ask.amount // 100
-    score = best.free, best.percent_left, sum(book.free for book in cards)
-    return score, [_grant(best, amount=ask.amount, memory_mib=memory)]
+    return (best.free, best.percent_left, sum(book.free for book in cards)), [slice_of(best, ask)]
+
+
+def slice_of(book: CardBook, ask: Ask) -> Grant:
+    return _grant(book, amount=ask.amount, memory_mib=(book.card.memory_mib or 0) * ask.amount // 100)
 
 
 def _part_of(book: CardBook, memory_mib: int | None, **place: int | str | None) -> Grant:
@@ -125,38 +128,10 @@ def upper_bound(nodes: Iterable[NodeBook], demand: Demand, kept: Kept) -> int:
             case Mode.SHARED:
                 return sum(card.shares_left for card in cards)
             case Mode.SLICED:
-                return max((card.percent_left for card in cards), default=0)
+                return -(-max((card.thousandths_left for card in cards), default=0) // 10)
             case Mode.PARTITIONED:
                 return any(card.serves_partitions for card in cards)
             case Mode.CPU:
                 return 0 if book.node.name in kept else book.milli_cpu_left // 1000
 
     return max(map(on, nodes), default=0)
-
-
-def keep_for(nodes: Iterable[NodeBook], demand: Demand) -> set[str]:
-    """What to keep later runs off, so that this demand starts once the present ones end.
-
-    That is the fewest cards that would do, with the least work on them. It is nothing where the demand
-    waits for something that runrig does not control, such as a lost card or an outside process.
-    """
-    best: tuple[int, set[str]] | None = None
-    for book in nodes:
-        if book.node.withheld or not book.could_hold(demand):
-            continue
-        if demand.ask.mode is Mode.CPU:
-            load, names = len(book.holders), {book.node.name}
-        else:
-            cards = book.emptied().cards_of(demand.flavor)
-            loads = {card.card.id: len(book.cards[card.card.id or ""].holders) for card in cards}
-            cards.sort(key=lambda card: loads[card.card.id])
-            if demand.ask.mode is Mode.EXCLUSIVE:  # Better links are not worth a longer wait.
-                cards = _free(cards)[: demand.ask.amount]
-            found = _OFFERS[demand.ask.mode](cards, demand.ask)
-            if not found:
-                continue
-            names = {grant.card for grant in found[1]}
-            load = sum(loads[name] for name in names)
-        if best is None or load < best[0]:
-            best = load, names
-    return best[1] if best else set()
