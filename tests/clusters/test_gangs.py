@@ -53,11 +53,13 @@ def test_the_use_of_all_members_is_measured(served):
     run = served.running(sh(f"echo $RUNRIG_NODE $$; {until('measured')}"), gpus=1, nodes=2)
     pids = dict(line.split()[1:] for line in says(served, run, "\n", 2).splitlines())
     text = fleet()
-    for node, memory in (("a", 1000), ("b", 3000)):
-        process = f"{{name: work, pid: {pids[node]}, memory: {memory}Mi, use: 100}}"
+    for node, memory, use in (("a", 1000, 100), ("b", 3000, 50)):
+        process = f"{{name: work, pid: {pids[node]}, memory: {memory}Mi, use: {use}}}"
         text = text.replace(f'"name": "{node}"', f'"name": "{node}", "processes": [{process}]')
     (served.folder / "fleet.yaml").write_text(text)
     eventually(lambda: (use := attempts(served, run)[0].use) and use.peak_memory_mib == 3000)
+    points = lambda: served.client.run_history(run.name).points[-4:]  # noqa: E731
+    eventually(lambda: {(point.memory_mib, point.use) for point in points()} == {(3000, 75)})
     readings = served.client.readings()
     held = {(each.node, holder.run, holder.held) for each in readings for holder in each.holders}
     assert held == {("a", run.name, 1), ("b", run.name, 1)}

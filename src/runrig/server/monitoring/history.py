@@ -24,6 +24,7 @@ class _Series:
 
     def __init__(self) -> None:
         self._rows = array("d")
+        self.members: dict[str, tuple[datetime, Point]] = {}  # Of a run: its last point on each node.
 
     def add(self, at: datetime, point: Point) -> None:
         rows, values = self._rows, (getattr(point, name) for name in _NAMES)
@@ -52,6 +53,17 @@ class _Series:
         ]
 
 
+def _together(points: list[Point]) -> Point:
+    """Of a gang's members, which all hold as much: the mean use, the fullest, the hottest, and all power."""
+    use = total([each.use for each in points])
+    return Point(
+        use=use and use / len(points),
+        memory_mib=max((each.memory_mib for each in points if each.memory_mib is not None), default=None),
+        temperature=max((each.temperature for each in points if each.temperature is not None), default=None),
+        power=total([each.power for each in points]),
+    )
+
+
 class Recent:
     def __init__(self) -> None:
         self._latest: dict[str, NodeReading] = {}
@@ -78,7 +90,13 @@ class Recent:
                         ),
                         power=total([card.power for card in its]),
                     )
-                    self._runs.setdefault((holder.project, holder.run), _Series()).add(reading.at, point)
+                    series = self._runs.setdefault((holder.project, holder.run), _Series())
+                    series.members = {
+                        node: last
+                        for node, last in (series.members | {reading.node: (reading.at, point)}).items()
+                        if node in self._latest and self._latest[node].at == last[0]
+                    }
+                    series.add(reading.at, _together([each for _, each in series.members.values()]))
                     self._runs.move_to_end((holder.project, holder.run))
         while len(self._runs) > MOST_RUNS:
             self._runs.popitem(last=False)
