@@ -63,6 +63,7 @@ class Scheduler:
             self.snapshot.set_node(each)
         self.jobs, self.members, self.preempted, self.reasons, self.reserved = {}, {}, {}, {}, {}
         self.placed, self.now, self._numbers = {}, 0, count(1)
+        self.settle()
 
     def demand(self, type=None, project=None, **size):
         request = NewRun(command=["true"], **size)

@@ -7,13 +7,14 @@ import math
 from collections import Counter, defaultdict
 from contextlib import suppress
 
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from runrig.model.errors import Invalid
 from runrig.model.queueing import Memory, Quota, Sweep
 from runrig.model.workloads import Mode
 from runrig.scheduling.queue import decide
+from runrig.scheduling.reserving import fits
 from runrig.scheduling.snapshot import Snapshot
 from tests.builders import Scheduler, cards, h100, node
 
@@ -95,6 +96,15 @@ def check_card(card, held):
         assert sum(demand.ask.compute or 0 for demand, _ in held) <= 100
 
 
+def check_nothing_else_could_start(cluster):
+    """The index passes over no run: each that no quota holds is tried on the nodes with no reservation."""
+    reserved = {member.node for each in cluster.reserved.values() for member in each.members}
+    for job in cluster.snapshot.waiting.values():
+        if job.project not in cluster.snapshot.policy.quotas and not job.sweep:
+            books = [book for name, book in cluster.snapshot.nodes.items() if name not in reserved]
+            assert sum(fits(book, job.demand) for book in books) < job.nodes
+
+
 def restarted(snapshot):
     """With no cache, from what a cluster stores, taken in the opposite order."""
     fresh = Snapshot(snapshot.policy, Memory.model_validate_json(snapshot.memory.model_dump_json()), False)
@@ -117,6 +127,7 @@ class Compared(Scheduler):
         for part in ("placed", "preempted", "reserved"):
             assert getattr(self.decisions, part) == getattr(expected, part)
         check(self)
+        check_nothing_else_could_start(self)
         return started
 
     def wait(self, seconds):
@@ -165,19 +176,19 @@ def test_nothing_is_overbooked_all_starts_in_the_end_and_a_restart_changes_nothi
 
 @settings(max_examples=60)
 @given(
-    st.lists(st.tuples(sizes, times), min_size=4, max_size=12),
+    st.lists(st.tuples(sizes, times), min_size=8, max_size=14),
     st.lists(st.tuples(sizes, st.none() | times, st.integers(0, 40)), min_size=10, max_size=30),
-    st.sampled_from([None, 4]),
+    st.sampled_from([None, None, 5]),
 )
 def test_no_later_run_delays_a_reservation(first, later, limit):
     cluster = Compared(*NODES, quotas={"default": Quota(limit=limit)})
     for size, time in first:
         with suppress(Invalid):
             cluster.submit(time=time, **size)
-    if not cluster.snapshot.waiting:
-        return
-    oldest = min(cluster.snapshot.waiting.values(), key=lambda job: job.age).name
-    promised = cluster.outlook(oldest).estimated_start.timestamp()
+    oldest = next(iter(cluster.snapshot.waiting), None)
+    assume(oldest in cluster.reserved)  # One that waits for its project's limit keeps no cards.
+    promised = cluster.reserved[oldest].start
+    assert cluster.outlook(oldest).estimated_start.timestamp() <= promised + 1e-5
     for size, time, pause in later:
         with suppress(Invalid):
             cluster.submit(time=time, **size)

@@ -10,7 +10,7 @@ from runrig.scheduling import reasons
 from runrig.scheduling.books import Pool
 from runrig.scheduling.jobs import Job, Need
 from runrig.scheduling.lines import Group, LineKey
-from runrig.scheduling.reserving import Plan
+from runrig.scheduling.reserving import Plan, fits
 from runrig.scheduling.serving import Decisions, Service
 from runrig.scheduling.snapshot import Snapshot
 
@@ -52,5 +52,7 @@ class Explainer:
             return reasons.kept_back(job)
         if (key := (need, job.time is None)) not in self._of_need:
             books = snapshot.nodes_for(need.shape)
-            self._of_need[key] = reasons.why_waiting(books, job.demand, job.nodes, timed=not key[1])
+            answers = snapshot.survey(need.pool, (need, fits), lambda book: fits(book, need.demand))
+            roomy = sum(answers[book.node.name] for book in books)
+            self._of_need[key] = reasons.why_waiting(books, job, roomy)
         return self._of_need[key]

@@ -6,7 +6,8 @@ from runrig.model.workloads import Demand, Mode
 from runrig.scheduling.books import CardBook, NodeBook
 from runrig.scheduling.jobs import WHOLE, Job
 from runrig.scheduling.placement import offer
-from runrig.scheduling.reserving import fits
+
+_LOOKED_AT = 64  # With more nodes, one card's trouble explains nothing, and finding it would slow each pass.
 
 
 def _waiting_for(demand: Demand, nodes: int = 1) -> str:
@@ -71,18 +72,21 @@ def describe_process(process: CardProcess) -> str:
     return f"{name} ({details})" if details else name
 
 
-def why_waiting(books: list[NodeBook], demand: Demand, nodes: int = 1, timed: bool = False) -> str:
-    roomy = sum(fits(book, demand) for book in books)
+def why_waiting(books: list[NodeBook], job: Job, roomy: int) -> str:
+    """`roomy` counts the nodes that have room for a member now."""
+    nodes = job.nodes
     if roomy >= nodes:
-        cure = f"a {'shorter' if timed else 'short'} --time may let it pass"
+        cure = f"a {'shorter' if job.time else 'short'} --time may let it pass"
         linked = nodes > 1 and any(card.fabric for book in books for card in book.node.cards)
         apart = "in several NVLink cliques, or " * linked
         why = f"what is free is {apart}kept for a run whose turn comes first; {cure}"
     elif roomy:
         why = f"only {roomy} {'node has' if roomy == 1 else 'nodes have'} room"
+    elif len(books) > _LOOKED_AT:
+        why = f"none of its {len(books):,} nodes has room"
     else:
-        why = _obstacle(books, demand)
-    return f"{_waiting_for(demand, nodes)}: {why}"
+        why = _obstacle(books, job.demand)
+    return _because(job, why)
 
 
 def _obstacle(nodes: list[NodeBook], demand: Demand) -> str:

@@ -4,6 +4,7 @@ They are made anew in each pass. The last pass's is always among those on offer,
 unless a job that comes first arrives. Work with no time limit is taken to end last, oldest first.
 """
 
+import heapq
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -84,10 +85,14 @@ class Plan:
 
     def earliest(self, need: Need) -> list[Opening] | None:
         """None where it waits for what runrig does not control, such as a lost card or an outside process."""
-        offers = []
-        for domain in domains(self.snapshot, need):
-            found = sorted(filter(None, (self._opening(book, need) for book in domain.books)))
-            if len(chosen := found[: need.nodes]) == need.nodes:
+        snapshot, unclaimed, offers = self.snapshot, Plan(self.snapshot, self.now), []
+        openings = dict(snapshot.survey(need.pool, need, lambda book: unclaimed._opening(book, need)))
+        openings |= {
+            name: self._opening(snapshot.nodes[name], need) for name in self.claims if name in openings
+        }
+        for domain in domains(snapshot, need):
+            found = filter(None, (openings[book.node.name] for book in domain.books))
+            if len(chosen := heapq.nsmallest(need.nodes, found)) == need.nodes:
                 offers.append((chosen[-1].at, sum(each.untimed for each in chosen), chosen))
         return min(offers)[2] if offers else None
 
@@ -133,16 +138,6 @@ class Plan:
         return sorted(running + [claim.tenant for claim in self._claims(book, pool)], key=lambda t: t.rank)
 
     def _opening(self, book: NodeBook, need: Need) -> Opening | None:
-        snapshot, name = self.snapshot, book.node.name
-        if name in self.claims or not snapshot.cached:
-            return self._find_opening(book, need)
-        known = snapshot.openings.setdefault(need, {})
-        if name not in known or known[name][0] != snapshot.versions[name]:
-            known[name] = snapshot.versions[name], self._find_opening(book, need)
-        opening: Opening | None = known[name][1]
-        return opening
-
-    def _find_opening(self, book: NodeBook, need: Need) -> Opening | None:
         if book.node.withheld or not book.could_hold(need.demand):
             return None
         rank, untimed = self.claimed_until(book, need.pool), 0

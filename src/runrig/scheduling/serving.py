@@ -132,11 +132,11 @@ class Service:
             stay, go = self._bounds(line)
         jobs = []
         for group in line.groups(go):
-            longest = self._longest.get(group)
-            if longest is None and group.need.amount <= stay:
-                job = self._oldest(group)
-            else:
-                job = self._short_enough(group, math.inf if longest is None else longest)
+            job, longest = self._oldest(group), self._longest.get(group)
+            if longest is not None:
+                job = self._short_enough(group, longest)
+            elif job and group.need.amount > stay and self._now + job.length > self._plan.horizon:
+                job = self._short_enough(group, job.length)
             if job:
                 jobs.append(job)
         return min(jobs, key=lambda job: job.age, default=None)
@@ -149,10 +149,13 @@ class Service:
 
     def _bounds(self, line: Line) -> tuple[float, float]:
         if (mode := line.key.mode) not in self._most:
-            books, demand = self._snapshot.nodes_in(self._pool), line.jobs[0].demand
-            kept = {card for spare in self._plan.spare(math.inf).values() for card in spare.kept}
-            go = upper_bound(books, demand, ())
-            stay = upper_bound(books, demand, kept) if go and kept else go
+            snapshot, demand = self._snapshot, line.jobs[0].demand
+            most = dict(snapshot.survey(self._pool, mode, lambda book: upper_bound([book], demand, ())))
+            go = max(most.values(), default=0)
+            for name, spare in self._plan.spare(math.inf).items():
+                if name in most:
+                    most[name] = upper_bound([snapshot.nodes[name]], demand, spare.kept)
+            stay = max(most.values(), default=0)
             self._most[mode] = stay, go if self._plan.horizon > self._now else stay
         return self._most[mode]
 

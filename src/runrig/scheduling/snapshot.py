@@ -1,9 +1,9 @@
 """Everything that a decision depends on, as an index that is updated in place."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
@@ -16,10 +16,13 @@ from runrig.scheduling.placer import Placer, Shape
 from runrig.scheduling.shares import Shares
 
 MEMORY_NAME = "scheduler"
+_SURVEYS = 64
+
+T = TypeVar("T")
 
 
 class Snapshot:
-    """`versions` rise with each change to a node or to its bookings. `lessons` does so for the memory."""
+    """`lessons` rises with each change to the memory."""
 
     def __init__(
         self, policy: QueuePolicy | None = None, memory: Memory | None = None, cached: bool = True
@@ -33,12 +36,11 @@ class Snapshot:
         self.sweeps: Counter[tuple[str, str] | None] = Counter()
         self.shares = Shares(policy or QueuePolicy(), memory.uses)
         self.placer, self.served, self.cached = Placer(memory.mix, cached), dict(memory.served), cached
-        self.versions: Counter[str] = Counter()
-        self.openings: WeakKeyDictionary[Need, dict[str, Any]] = WeakKeyDictionary()
         self.lessons = 0
         self._pools: dict[Pool, dict[str, NodeBook]] = {}
         self._members: dict[str, dict[str, Member]] = {}  # By node, which may not be known yet.
         self._needs: WeakValueDictionary[tuple[Shape, int], Need] = WeakValueDictionary()
+        self._surveys: OrderedDict[Hashable, tuple[dict[str, Any], set[str]]] = OrderedDict()
         self.set_policy(self.policy)
 
     @classmethod
@@ -104,6 +106,21 @@ class Snapshot:
         books = self.nodes_in(Pool.of(shape.demand))
         return books if shape.only is None else [book for book in books if book.node.name in shape.only]
 
+    def survey(self, pool: Pool, question: Hashable, ask: Callable[[NodeBook], T]) -> Mapping[str, T]:
+        """An answer for each of a pool's nodes. A question is put again only to those that have changed."""
+        books, key = self._pools.get(pool, {}), (pool, question)
+        answers, changed = self._surveys.pop(key, None) or ({}, set(books))
+        for name in changed:
+            if name in books:
+                answers[name] = ask(books[name])
+            else:
+                answers.pop(name, None)
+        if self.cached:
+            self._surveys[key] = answers, set()
+            if len(self._surveys) > _SURVEYS:
+                self._surveys.popitem(last=False)
+        return answers
+
     def lines(self) -> Iterator[Line]:
         for queue in self.queues.values():
             yield from queue.values()
@@ -165,7 +182,8 @@ class Snapshot:
         """It is on its way out, and will be gone by then."""
         booking = self.bookings[name]
         booking.leaving, booking.end = True, min(booking.end, by)
-        self.versions.update(member.node for member in booking.members)
+        for _, changed in self._surveys.values():
+            changed.update(member.node for member in booking.members)
 
     def finish(self, name: str, now: float) -> None:
         self._release(name, now)
@@ -194,5 +212,6 @@ class Snapshot:
                 self._touch(book)
 
     def _touch(self, book: NodeBook) -> None:
-        self.versions[book.node.name] += 1
+        for _, changed in self._surveys.values():
+            changed.add(book.node.name)
         self.placer.touch(book)
