@@ -6,9 +6,9 @@ import os
 import shlex
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from runrig.cli.terminal import Json, Several, Switch, Yes, confirm, print_table, say, show
 from runrig.client import Client
@@ -16,6 +16,7 @@ from runrig.devices.files import read_limited
 from runrig.model.base import DEFAULT_PROJECT, LOCAL_CLUSTER
 from runrig.model.clusters import MAX_KUBECONFIG_BYTES, Policy, PolicyChange
 from runrig.model.errors import Invalid, Unavailable
+from runrig.model.quantities import format_duration
 
 app = App(name="clusters", help="Add clusters, list them and change their settings.")
 
@@ -33,6 +34,7 @@ def _print(clusters: list[Policy]) -> None:
                 "NAME": cluster.name,
                 "SERVER": cluster.server,
                 "DERIVE": "on" if cluster.derive else "off",
+                "PLACEMENT": cluster.queue.placement,
                 "STATE": _state(cluster),
                 "WHY": cluster.problem,
             }
@@ -87,6 +89,10 @@ def set_cluster(
     *,
     derive: Switch = None,
     kubeconfig: Path | None = None,
+    placement: Annotated[str | None, Parameter(metavar="pack|spread")] = None,
+    grace: str | None = None,
+    half_life: str | None = None,
+    patience: str | None = None,
 ) -> None:
     """Change a cluster's settings.
 
@@ -98,19 +104,40 @@ def set_cluster(
         Whether an instance type is made for each card model. While it is on, derived types cannot be deleted.
     kubeconfig
         New credentials for it.
+    placement
+        `pack` keeps whole cards and nodes free for large runs, and `spread` balances the nodes.
+    grace
+        How long preempted work has to save its state, such as 90s.
+    half_life
+        Past use counts half after this long, such as 7d.
+    patience
+        A run that has been the oldest in its queue for this long goes before any priority.
     """
-    if derive is None and kubeconfig is None:
-        raise Invalid("say what to change: --derive on|off, or --kubeconfig FILE")
+    queue = {"placement": placement, "grace": grace, "half_life": half_life, "patience": patience}
+    queue = {key: value for key, value in queue.items() if value is not None}
+    if derive is None and kubeconfig is None and not queue:
+        raise Invalid(
+            "say what to change: --derive on|off, --kubeconfig FILE, --placement pack|spread, --grace, "
+            "--half-life or --patience"
+        )
     with Client() as client:
         cluster = client.set_cluster(
             name,
             derive=PolicyChange.checked(derive=derive).derive,
             kubeconfig=_text_of(kubeconfig) if kubeconfig else None,
+            **queue,
         )
     if kubeconfig:
         say(f"Cluster {name} has its new credentials.")
     if derive:
         say(f"Deriving instance types is {'on' if cluster.derive else 'off'} in cluster {name}.")
+    if queue:
+        now = cluster.queue
+        grace, half_life, patience = map(format_duration, (now.grace, now.half_life, now.patience))
+        say(
+            f"Cluster {name}: placement {now.placement}, grace {grace}, half-life {half_life}, "
+            f"patience {patience}."
+        )
 
 
 @app.command

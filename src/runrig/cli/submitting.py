@@ -36,6 +36,9 @@ def run(
     cpus: Count | None = None,
     image: str | None = None,
     time: str | None = None,
+    nodes: Count = "1",
+    priority: Count = "0",
+    retries: Count = "0",
     name: str | None = None,
     env: Annotated[list[str] | None, Parameter(alias="-e", json_list=False)] = None,
     secret: Several = None,
@@ -63,7 +66,7 @@ def run(
     project
         By default RUNRIG_PROJECT, else `default`, else your only one.
     gpus
-        This many whole cards, on one node.
+        This many whole cards, on each node.
     shares
         This many shares. A card has ten, with no limit on their memory or compute.
     slice
@@ -78,6 +81,12 @@ def run(
         Run in this image. On the local cluster that takes podman or docker, with this folder at /workspace.
     time
         End the run after this long, such as 90m or 2h.
+    nodes
+        Run it on this many nodes at once, each with the whole size, and with the variables of torchrun.
+    priority
+        From -1000 to 1000; a higher one goes first. Above 0 takes an owner of the project.
+    retries
+        Queue it again if it fails, up to this many times. It finds its earlier $RUNRIG_OUTPUT.
     name
         The run's name. One is made up otherwise.
     env
@@ -118,6 +127,9 @@ def run(
         "cpus": cpus,
         "image": image,
         "time": time,
+        "nodes": nodes,
+        "priority": priority,
+        "retries": retries,
         "name": name,
         "secrets": secret or (),
         "models": model or (),

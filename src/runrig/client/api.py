@@ -15,6 +15,7 @@ from runrig.client.keeping import Keeping, own_umask
 from runrig.client.locating import Unreachable
 from runrig.client.people import People
 from runrig.client.pipelines import Pipelines
+from runrig.client.queue import Queue
 from runrig.client.records import Records
 from runrig.client.sessions import Sessions
 from runrig.client.ssh import Ssh
@@ -35,7 +36,7 @@ RECONNECT_SECONDS = 60
 T = TypeVar("T")
 
 
-class Client(People, Records, Storage, Images, Keeping, Pipelines, Instances, Ssh, Sessions):
+class Client(People, Records, Storage, Images, Keeping, Pipelines, Instances, Queue, Ssh, Sessions):
     """With no arguments it finds the server as the command line does. Every failure is a RunrigError."""
 
     def status(self) -> ServerStatus:
@@ -54,8 +55,11 @@ class Client(People, Records, Storage, Images, Keeping, Pipelines, Instances, Ss
         new = NewCluster.checked(name=name, kubeconfig=kubeconfig, projects=projects)
         return self._call(Policy, "POST", "/clusters", new)
 
-    def set_cluster(self, name: str, *, derive: bool | None = None, kubeconfig: str | None = None) -> Policy:
-        change = PolicyChange.checked(derive=derive, kubeconfig=kubeconfig)
+    def set_cluster(
+        self, name: str, *, derive: bool | None = None, kubeconfig: str | None = None, **queue: str | None
+    ) -> Policy:
+        """`queue` may have `placement`, and `grace`, `half_life` and `patience`, which are such as "90s"."""
+        change = PolicyChange.checked(derive=derive, kubeconfig=kubeconfig, **queue)
         return self._call(Policy, "PATCH", path_of("clusters", name), change)
 
     def remove_cluster(self, name: str) -> None:

@@ -49,8 +49,11 @@ class Calling:
         return path_of("projects", self.chosen_project(project))
 
     def _call(self, kind: type[M], method: str, path: str, body: Input | None = None, **query: Any) -> M:
+        return self._read(kind, self._send(method, path, body, **query))
+
+    def _read(self, kind: type[M], answer: bytes | str) -> M:
         try:
-            return kind.model_validate_json(self._send(method, path, body, **query))
+            return kind.model_validate_json(answer)
         except ValidationError:
             raise Unavailable("the answer is not a runrig server's: check RUNRIG_URL") from None
 

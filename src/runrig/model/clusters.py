@@ -1,12 +1,13 @@
 """A cluster's settings."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
 from runrig.model.base import DEFAULT_PROJECT, Input, Name, Resource
 from runrig.model.errors import Invalid
+from runrig.model.quantities import Duration
 from runrig.model.queueing import QueuePolicy
 
 MAX_KUBECONFIG_BYTES = 1 << 20
@@ -44,3 +45,11 @@ class NewCluster(Input):
 class PolicyChange(Input):
     derive: bool | None = None
     kubeconfig: Kubeconfig | None = None
+    placement: Literal["pack", "spread"] | None = None
+    grace: Duration | None = None
+    half_life: Duration | None = None
+    patience: Duration | None = None
+
+    @property
+    def of_queue(self) -> dict[str, Any]:
+        return {key: value for key, value in self if key in QueuePolicy.model_fields and value is not None}

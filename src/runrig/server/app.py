@@ -36,6 +36,7 @@ from runrig.server.pipelines import routes as pipelines
 from runrig.server.pipelines import steering, trigger_pages
 from runrig.server.projects import pages as project_pages
 from runrig.server.projects import routes as projects
+from runrig.server.queue import routes as queue
 from runrig.server.refusals import handle_refusals
 from runrig.server.repositories import pages as repository_pages
 from runrig.server.repositories import routes as repositories
@@ -103,6 +104,7 @@ def create_app(services: Services) -> FastAPI:
         nodes,
         instance_types,
         runs,
+        queue,
         monitoring,
         users,
         tokens,

@@ -7,9 +7,11 @@ that, so each write that only a leader may make checks that no other has taken o
 import asyncio
 import logging
 import secrets
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, TypeVar
+from weakref import WeakValueDictionary
 
 from sqlalchemy import Column, Connection, Table, select
 
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _SERVING, _LEADING = 1, 2
+_TURN_SECONDS = 60  # After so long, the replica that took a turn is held to have died.
 
 _facts = Table(
     "server_facts", metadata, Column("name", Key, primary_key=True), Column("value", Key, nullable=False)
@@ -51,6 +54,7 @@ class Replica:
     def __init__(self, database: Database, alone: bool) -> None:
         self.database, self.leading = database, not database.shared
         self._alone, self._id = alone, secrets.token_hex(8)
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def write_as_leader(self, work: Callable[[Connection], T]) -> T:
         def checked(connection: Connection) -> T:
@@ -59,6 +63,29 @@ class Replica:
             return work(connection)
 
         return await self.database.write(checked)
+
+    @asynccontextmanager
+    async def turn(self, subject: str) -> AsyncIterator[None]:
+        """For a change that reads the records and then writes to a cluster: one at a time, in any replica."""
+        row = {"name": f"turn {subject}", "value": ""}
+
+        def take(connection: Connection) -> bool:
+            if float(_fact(connection, row["name"]) or 0) > time.time():
+                return False
+            row["value"] = str(time.time() + _TURN_SECONDS)
+            upsert(connection, _facts, [row])
+            return True
+
+        async with self._turns.setdefault(subject, asyncio.Lock()):
+            if self._alone or not self.database.shared:
+                yield
+                return
+            while not await self.database.write(take):
+                await asyncio.sleep(0.1)
+            try:
+                yield
+            finally:
+                await self.database.write(lambda c: c.execute(_facts.delete().filter_by(**row)).rowcount)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:

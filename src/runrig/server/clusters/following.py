@@ -195,12 +195,9 @@ def _shows(connection: Connection, cluster: str, resource: Resource, gone: bool)
     """Whether the record has what users may change of a resource."""
     if isinstance(resource, Workload):
         run = runs.find(connection, resource.name)
-        return bool(
-            run
-            and (
-                run.workload.spec.stopped_by or run.workload.state.phase.ended or not resource.spec.stopped_by
-            )
-        )
+        if not run or run.workload.spec.stopped_by or run.workload.state.phase.ended:
+            return bool(run)
+        return not resource.spec.stopped_by and run.workload.spec.priority == resource.spec.priority
     if isinstance(resource, InstanceType):
         kind = instance_types.get(connection, cluster, resource.name)
         return not kind if gone else bool(kind and kind.state == resource.state)
@@ -209,4 +206,4 @@ def _shows(connection: Connection, cluster: str, resource: Resource, gone: bool)
         return bool(node and node.drained == resource.drained)
     assert isinstance(resource, Policy)
     policy = policies.get(connection, cluster, cluster)
-    return bool(policy and policy.derive == resource.derive)
+    return bool(policy and (policy.derive, policy.queue) == (resource.derive, resource.queue))

@@ -8,8 +8,8 @@ from runrig.model.base import Page
 from runrig.model.clusters import NewCluster, Policy, PolicyChange
 from runrig.model.instance_types import Flavor
 from runrig.scheduling.books import Pool
-from runrig.server.accounts.callers import Administrator, AnyCaller
-from runrig.server.audit.records import audited
+from runrig.server.accounts.callers import Administrator, AnyCaller, Caller
+from runrig.server.clusters.changing import change_policy
 from runrig.server.clusters.records import nodes, policies
 from runrig.server.records import Paged
 from runrig.server.services import Services, Using
@@ -17,15 +17,20 @@ from runrig.server.services import Services, Using
 router = APIRouter(tags=["clusters"])
 
 
-async def _described(services: Services, names: list[str]) -> list[Policy]:
+def _as_seen_by(caller: Caller, policy: Policy) -> Policy:
+    quotas = {name: each for name, each in policy.queue.quotas.items() if name in caller.projects}
+    return policy if caller.administrator else policy.but(queue=policy.queue.but(quotas=quotas))
+
+
+async def _described(services: Services, caller: Caller, names: list[str]) -> list[Policy]:
     found = await services.database.read(lambda connection: policies.all(connection, policies.within(names)))
-    recorded = {policy.name: policy for policy in found}
+    recorded = {policy.name: _as_seen_by(caller, policy) for policy in found}
     return [services.clusters.described(name, recorded.get(name)) for name in names]
 
 
 async def visible_cluster(services: Using, caller: AnyCaller, name: str) -> Policy:
     await services.clusters.check_visible(caller, name)
-    return (await _described(services, [name]))[0]
+    return (await _described(services, caller, [name]))[0]
 
 
 Visible = Annotated[Policy, Depends(visible_cluster)]
@@ -46,7 +51,7 @@ Chosen = Annotated[frozenset[str] | None, Depends(chosen_clusters)]
 
 @router.get("/clusters")
 async def list_clusters(services: Using, caller: AnyCaller, paging: Paged) -> Page[Policy]:
-    return paging.cut(await _described(services, services.clusters.seen_by(caller)))
+    return paging.cut(await _described(services, caller, services.clusters.seen_by(caller)))
 
 
 @router.post("/clusters", status_code=201)
@@ -68,12 +73,13 @@ async def change_cluster(
     name = cluster.name
     if change.kubeconfig is not None:
         await services.clusters.connect(caller, name, change.kubeconfig, None)
-    if change.derive is not None:
-        follower = services.clusters.reachable(name)
-        async with audited(
-            services.database, caller, "cluster.change", name, cluster=name, derive=change.derive
-        ):
-            await follower.apply(Policy(name=name, revision=1, derive=change.derive))
+
+    def changed(policy: Policy) -> Policy:
+        derive = policy.derive if change.derive is None else change.derive
+        return policy.but(derive=derive, queue=policy.queue.but(**change.of_queue))
+
+    if details := change.model_dump(exclude={"kubeconfig"}, exclude_none=True):
+        await change_policy(services, caller, name, changed, "cluster.change", name, **details)
     return await visible_cluster(services, caller, name)
 
 

@@ -20,6 +20,7 @@ from runrig.server.keeping import records as keeping
 from runrig.server.pipelines import records as pipelines
 from runrig.server.projects import records
 from runrig.server.projects.records import grants, members, projects
+from runrig.server.queue import quotas
 from runrig.server.records import Paged
 from runrig.server.repositories import records as repositories
 from runrig.server.runs import records as runs
@@ -117,7 +118,7 @@ async def change_project(
 
 @router.delete("/{name}", status_code=204)
 async def remove_project(services: Using, project: Visible, caller: Administrator) -> None:
-    """Its images and secrets go. Its ended runs stay, for administrators alone to see."""
+    """Its images, secrets and quotas go. Its ended runs stay, for administrators alone to see."""
     if project.name == DEFAULT_PROJECT:
         raise Conflict("the default project stays: take its clusters or its members away instead")
 
@@ -136,9 +137,14 @@ async def remove_project(services: Using, project: Visible, caller: Administrato
             remove(connection)
             trial.rollback()
 
+    await services.database.write(rehearse)  # Nothing goes if the removal will be refused.
+    places = await services.database.read(partial(quotas.with_quotas, project=project.name, clusters=None))
+    for cluster, _ in places:
+        services.clusters.reachable(cluster)
     if registry := registry_of(services):
-        await services.database.write(rehearse)  # No image goes if the removal will be refused.
         await registry.empty(project.name)
+    for place in sorted(places):
+        await quotas.remove(services, caller, project.name, place)
     await services.database.write(remove)
 
 

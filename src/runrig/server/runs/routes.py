@@ -130,6 +130,8 @@ async def rerun(services: Using, caller: AnyCaller, found: Found, again: Rerun) 
             f"that was a run of an instance: use `runrig instances start {spec.workspace.instance}`"
         )
     new = repeating(found).but(name=again.name)
+    if not caller.manages(found.project):
+        new = new.but(priority=min(new.priority, 0))
     if new.directory and again.machine in (None, machine_id()):
         new = new.but(environment=again.environment)
     known = Background(spec.provenance.but(rerun_of=found.workload.name), spec.builds)

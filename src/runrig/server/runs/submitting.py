@@ -51,6 +51,7 @@ async def submit(
             raise Forbidden(
                 f"a viewer of {project.name} cannot start runs: ask its owner to make you a member"
             )
+        check_priority(caller, project.name, new.priority)
         if new.name:
             naming.check_free(connection, new.name, background.claim_lasts)
         provenance = settled(connection, caller, project.name, new, background.provenance)
@@ -85,6 +86,13 @@ async def submit(
             if not isinstance(refusal, NameTaken):
                 await services.database.write(partial(naming.give_up, name=name))
             raise
+
+
+def check_priority(caller: Caller, project: str, priority: int) -> None:
+    if priority > 0 and not caller.manages(project):
+        raise Forbidden(
+            f"a priority above 0 takes an owner of {project} or an administrator: ask one, or give 0 or less"
+        )
 
 
 async def _check_code(services: Services, new: NewRun, workload: Workload, cluster: str) -> None:
@@ -170,6 +178,9 @@ def _workload(
         command=new.command,
         image=new.image,
         env=new.env,
+        nodes=new.nodes,
+        priority=new.priority,
+        retries=new.retries,
         provenance=provenance,
         origin=Origin()
         if confined or elsewhere
