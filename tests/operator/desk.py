@@ -11,8 +11,7 @@ from runrig.agent.daemon import orders_of
 from runrig.kube import api
 from runrig.kube.objects import dump
 from runrig.model.custom_resources import DevicesSpec
-from runrig.operator import declared, disks, holders, nodes
-from runrig.operator.drivers import Drivers
+from runrig.operator.daemon import writes_due
 from runrig.operator.view import Caches, Settings, View
 from runrig.operator.workloads import Workloads
 
@@ -32,6 +31,7 @@ class Desk:
 
     def __init__(self, **policy):
         self.documents, self.writes, self.later = {}, 0, timedelta()
+        self.events, self.operator, self.has_dra = [], None, False
         self.put(api.POLICY.new({"name": "runrig"}, spec=policy), api.POLICY)
 
     def put(self, document, kind):
@@ -93,23 +93,15 @@ class Desk:
         for informer in caches.all:
             for document in self.all(informer.kind).values():
                 informer._take("ADDED", deepcopy(document))
+        caches.domains.served = self.has_dra
         view = View(caches, SETTINGS)
         view.now += self.later
         return view
 
     def one_pass(self):
-        """Each is by a new operator, which remembers nothing. Returns whether it wrote."""
+        """Returns whether it wrote. With no `operator` each is by a new one, which remembers nothing."""
         view, before = self.view(), self.writes
-        (snapshot, jobs), drivers = Workloads(self).schedule(view), Drivers(view)
-        jobs += [
-            *holders.reconcile(view, self),
-            *disks.reconcile(view, self),
-            *drivers.reconcile(self),
-            *nodes.reconcile(view, self, drivers),
-            *declared.instance_types(view, self, snapshot),
-            *declared.projects(view, self),
-            *declared.policy(view, self, drivers),
-        ]
+        jobs = writes_due(view, self, self.operator or Workloads(self))
 
         async def carry_out():
             for job in jobs:
@@ -135,7 +127,7 @@ class Desk:
 
     set_health = set_status
 
-    async def remove(self, kind, key):
+    async def remove(self, kind, key, _owner=None):
         self.writes += 1
         del self.documents[kind, key[1]]
 
@@ -145,5 +137,5 @@ class Desk:
     async def delete_pod(self, pod, _owner=None):
         await self.remove(api.POD, pod.key)
 
-    def tell(self, *_):
-        pass
+    def tell(self, stored, reason, message, warning):
+        self.events.append((stored.name, reason, message, warning))

@@ -12,6 +12,7 @@ from tests.builders import Scheduler, node
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 THEN = NOW.isoformat()
+GREEDY = "Container main was using 9Gi, request is 1Gi, has larger consumption of memory."
 
 
 def pod(state=None, spec=None, **status):
@@ -36,7 +37,16 @@ def waiting(why, message):
     ("seen", "minutes", "phase", "reason"),
     [
         (ended(137, "OOMKilled"), 0, "Failed", "ran out of memory"),
-        (ended(0, reason="Evicted", message="The node was low on disk"), 0, "Failed", "low on disk"),
+        (ended(0, reason="Evicted", message="The node was low on disk"), 0, "Queued", "low on disk"),
+        (
+            ended(0, reason="Evicted", message=f"The node was low on memory. {GREEDY}"),
+            0,
+            "Failed",
+            "was using",
+        ),
+        (ended(0, reason="Evicted", message='Usage of EmptyDir volume "shm" exceeds'), 0, "Failed", "shm"),
+        (ended(143, reason="Terminated", message="imminent node shutdown"), 0, "Queued", "node shutdown"),
+        (ended(255, "Unknown"), 0, "Queued", "its node a or its container runtime restarted"),
         (
             ended(
                 0,
@@ -44,7 +54,7 @@ def waiting(why, message):
                 conditions=[{"type": "DisruptionTarget", "status": "True", "message": "preempted"}],
             ),
             0,
-            "Failed",
+            "Queued",
             "preempted",
         ),
         (ended(128, "StartError", "1970-01-01T00:00:00Z"), 0, "Failed", "could not start"),

@@ -34,6 +34,7 @@ spec:
                     type: string
                 type: object
               buildSeccompProfile: {type: string}
+              computeDomains: {default: true, type: boolean}
               dcgm:
                 description: While it is enabled, NVIDIA's host engine and exporter publish the DCGM_ series, and no agent does.
                 properties:
@@ -165,6 +166,14 @@ spec:
                   required: [type, status, reason]
                   type: object
                 type: array
+              memory:
+                description: The scheduler's memory as JSON. It holds what Workloads' `ticks` mark with up to this `tick`.
+                properties:
+                  at: {type: string}
+                  text: {type: string}
+                  tick: {type: integer}
+                required: [tick, at, text]
+                type: object
               phase:
                 enum: [Ready, NotReady]
                 type: string

@@ -46,6 +46,15 @@ spec:
               shares: {maximum: 100000, minimum: 1, type: integer}
               slice: {maximum: 100, minimum: 1, type: integer}
               stoppedBy: {maxLength: 64, type: string}
+              sweep:
+                description: A run's place among the `count` of one `--array`, of which `most` may run at once.
+                properties:
+                  count: {maximum: 10000, minimum: 1, type: integer}
+                  index: {maximum: 9999, minimum: 0, type: integer}
+                  most: {minimum: 1, type: integer}
+                  name: {maxLength: 63, type: string}
+                required: [name, index, count]
+                type: object
               time: {maxLength: 32, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', type: string}
               type: {maxLength: 64, type: string}
               user: {maxLength: 64, type: string}
@@ -54,6 +63,7 @@ spec:
             x-kubernetes-validations:
             - {message: 'give at most one of gpus, shares, slice, partition, cpus', rule: '(has(self.gpus) ? 1 : 0) + (has(self.shares) ? 1 : 0) + (has(self.slice) ? 1 : 0) + (has(self.partition) ? 1 : 0) + (has(self.cpus) ? 1 : 0) <= 1'}
             - {message: "compute is a slice's share of compute: give slice too", rule: '!has(self.compute) || has(self.slice)'}
+            - {message: 'nodes takes whole cards or cores on each: use gpus', rule: '!has(self.nodes) || self.nodes == 1 || !(has(self.shares) || has(self.slice) || has(self.partition))'}
             - {message: 'the command is empty: name a program', rule: "self.command[0] != ''"}
             - {message: a stop cannot be taken back, rule: '!has(oldSelf.stoppedBy) || has(self.stoppedBy)'}
             - {message: 'type cannot change: make a new Workload', rule: has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type)}
@@ -66,13 +76,13 @@ spec:
             - {message: 'image cannot change: make a new Workload', rule: has(self.image) == has(oldSelf.image) && (!has(self.image) || self.image == oldSelf.image)}
             - {message: 'time cannot change: make a new Workload', rule: has(self.time) == has(oldSelf.time) && (!has(self.time) || self.time == oldSelf.time)}
             - {message: 'nodes cannot change: make a new Workload', rule: has(self.nodes) == has(oldSelf.nodes) && (!has(self.nodes) || self.nodes == oldSelf.nodes)}
-            - {message: 'priority cannot change: make a new Workload', rule: has(self.priority) == has(oldSelf.priority) && (!has(self.priority) || self.priority == oldSelf.priority)}
             - {message: 'retries cannot change: make a new Workload', rule: has(self.retries) == has(oldSelf.retries) && (!has(self.retries) || self.retries == oldSelf.retries)}
             - {message: 'env cannot change: make a new Workload', rule: has(self.env) == has(oldSelf.env) && (!has(self.env) || self.env == oldSelf.env)}
             - {message: 'command cannot change: make a new Workload', rule: has(self.command) == has(oldSelf.command) && (!has(self.command) || self.command == oldSelf.command)}
             - {message: 'user cannot change: make a new Workload', rule: has(self.user) == has(oldSelf.user) && (!has(self.user) || self.user == oldSelf.user)}
+            - {message: 'sweep cannot change: make a new Workload', rule: has(self.sweep) == has(oldSelf.sweep) && (!has(self.sweep) || self.sweep == oldSelf.sweep)}
           status:
-            description: It has no `demand` until the request is admitted. `size`, `node` and `pod` are kubectl's columns.
+            description: It has no `demand` until the request is admitted. `size`, `node` and `pod` are kubectl's columns. `ticks` date its admission and each attempt's end, so that the scheduler's memory takes each in once.
             properties:
               attempts:
                 items:
@@ -176,6 +186,7 @@ spec:
                   memory: {maxLength: 32, pattern: '^[0-9]+(\.[0-9]+)? ?[KkMmGgTtPp]i?[Bb]?$', type: string}
                   milliCpu: {type: integer}
                   os: {type: string}
+                  percent: {type: integer}
                   reservedMilliCpu: {type: integer}
                   type: {type: string}
                 required: [type, flavor, os, arch, ask, milliCpu, reservedMilliCpu, memory]
@@ -188,6 +199,9 @@ spec:
               pod: {type: string}
               reason: {type: string}
               size: {type: string}
+              ticks:
+                items: {type: integer}
+                type: array
             type: object
         required: [spec]
         type: object

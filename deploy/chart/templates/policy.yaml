@@ -1,6 +1,7 @@
 {{- $layouts := .Values.migManager.config }}
 {{- $inline := printf "%s-mig-parted-config" .Release.Name }}
-# `derive`, `drained` and `nfsVolumes` are left to runrig's commands, so that an upgrade does not undo them.
+# `derive`, `drained`, `nfsVolumes`, `queue` and `computeDomains` are left to runrig's commands and to kubectl,
+# so that an upgrade does not undo them.
 apiVersion: runrig.dev/v1alpha1
 kind: Policy
 metadata:

@@ -36,6 +36,8 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch, patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [list, watch, create, delete]}
+  - {apiGroups: [resource.nvidia.com], resources: [computedomains], verbs: [list, watch, create, delete]}
   - {apiGroups: [""], resources: [namespaces], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [events], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}

@@ -32,6 +32,9 @@ class LogWriter:
         if self._held and (everything or overdue):
             self.add(b"\n")
 
+    def close(self) -> None:
+        os.close(self._file)
+
     def _labelled(self, lines: bytes) -> bytes:
         lines = (lines + b"\n").replace(b"\r\n", b"\n")[:-1]
         again = lines.replace(b"\n", b"\n" + self._label).replace(b"\r", b"\r" + self._label)

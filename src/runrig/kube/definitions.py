@@ -10,6 +10,7 @@ from runrig.kube import api
 from runrig.kube.api import GROUP, VERSION, Json, Kind
 from runrig.model import custom_resources as custom
 from runrig.model.base import NAME_LENGTH, PROJECT_PREFIX, Model
+from runrig.model.queueing import MAX_SWEEP
 from runrig.model.runs import MAX_WORD_BYTES, SIZES, VARIABLE_PATTERN
 
 _NUMBER = r"[0-9]+(\.[0-9]+)?"
@@ -108,15 +109,24 @@ def _workload_spec() -> Json:
     fields = spec["properties"]
     fields["command"]["items"]["maxLength"] = MAX_WORD_BYTES
     fields["env"]["maxProperties"] = 1000
+    sweep = fields["sweep"]["properties"]
+    sweep["name"]["maxLength"] = NAME_LENGTH
+    sweep["index"] |= {"minimum": 0, "maximum": MAX_SWEEP - 1}
+    sweep["count"] |= {"minimum": 1, "maximum": MAX_SWEEP}
     sizes = " + ".join(f"(has(self.{size}) ? 1 : 0)" for size in SIZES)
     spec["x-kubernetes-validations"] = [
         _rule(f"{sizes} <= 1", f"give at most one of {', '.join(SIZES)}"),
         _rule(
             "!has(self.compute) || has(self.slice)", "compute is a slice's share of compute: give slice too"
         ),
+        _rule(
+            "!has(self.nodes) || self.nodes == 1"
+            " || !(has(self.shares) || has(self.slice) || has(self.partition))",
+            "nodes takes whole cards or cores on each: use gpus",
+        ),
         _rule("self.command[0] != ''", "the command is empty: name a program"),
         _rule("!has(oldSelf.stoppedBy) || has(self.stoppedBy)", "a stop cannot be taken back"),
-        *_fixed([field for field in fields if field != "stoppedBy"], "make a new Workload"),
+        *_fixed([field for field in fields if field not in ("stoppedBy", "priority")], "make a new Workload"),
     ]
     fields["env"]["x-kubernetes-validations"] = [
         _rule(

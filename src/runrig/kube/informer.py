@@ -8,13 +8,14 @@ from contextlib import asynccontextmanager
 from typing import Any, Generic, TypeVar
 
 from runrig.kube.api import Api, Json, Key, Kind, key_of
-from runrig.model.errors import RunrigError, Unavailable
+from runrig.model.errors import NotFound, RunrigError, Unavailable
 
 T = TypeVar("T")
 
 WATCH_SECONDS = 60  # Each watch has a deadline, so that a dead connection is noticed.
 CATCH_UP_SECONDS = 15
 _PAGE = 500
+_ABSENCE_SECONDS = 30
 
 log = logging.getLogger(__name__)
 
@@ -118,6 +119,24 @@ class Informer(Generic[T]):
         self._advanced = asyncio.Event()
         if news:
             self._changed()
+
+
+class OptionalInformer(Informer[T]):
+    """Of a kind that is `served` only while somebody else's CRD is installed."""
+
+    served = False
+
+    async def _list(self) -> None:
+        while True:
+            try:
+                await super()._list()
+                self.served = True
+                return
+            except NotFound:
+                news = self.served or bool(self.problem)
+                self.items, self.served, self.problem = {}, False, None
+                self._announce(news)
+            await asyncio.sleep(_ABSENCE_SECONDS)
 
 
 def _version_of(document: Json) -> int:

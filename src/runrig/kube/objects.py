@@ -1,8 +1,9 @@
 """Custom resources as they are read from a cluster, and the model's nouns that they stand for."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Generic, TypeVar
 
@@ -13,7 +14,8 @@ from runrig.model import custom_resources as custom
 from runrig.model.base import PROJECT_PREFIX, Model, explain
 from runrig.model.instance_types import InstanceType
 from runrig.model.keeping import Provenance
-from runrig.model.workloads import Carriage, Demand, Workload, WorkloadSpec, WorkloadStatus
+from runrig.model.operands import digest
+from runrig.model.workloads import Attempt, Carriage, Demand, Workload, WorkloadSpec, WorkloadStatus
 from runrig.model.workspaces import Workspace
 
 Spec = TypeVar("Spec", bound=Model)
@@ -22,11 +24,12 @@ Status = TypeVar("Status", bound=custom.Status)
 DERIVED_LABEL = "runrig.dev/derived"
 # Kubernetes' own timestamp is in whole seconds, which would leave a burst of runs in no order.
 CREATED_ANNOTATION = "runrig.dev/created"
+_SKEW = timedelta(seconds=10)
 # What a server adds to a request, as JSON. Nobody would write it by hand, so it is not in the spec.
 SERVER_ANNOTATION = "runrig.dev/from-server"
 
 DISK_LABEL = "runrig.dev/disk"  # An instance mounts no claim that lacks it.
-BRING, TAKE = "runrig-bring", "runrig-take"  # runrig's own containers in a pod.
+BRING, GATE, TAKE = "runrig-bring", "runrig-gate", "runrig-take"  # runrig's own containers in a pod.
 
 
 class FromServer(Model):
@@ -53,6 +56,19 @@ def emptying_pod(disk: str) -> str:
     return f"{disk}.emptying"
 
 
+def gang_name(name: str, uid: str, attempt: Attempt) -> str:
+    """It leaves room for a member's rank in a host's name."""
+    return f"{name[:50]}-{digest(uid, attempt.placed_at.timestamp())}"
+
+
+def pod_names(name: str, uid: str, attempt: Attempt) -> list[str]:
+    """By rank. Each placement has its own, so that making a pod twice collides."""
+    if len(attempt.members) == 1:
+        return [f"{name[:54]}-{digest(uid, attempt.placed_at.timestamp())}"]
+    gang = gang_name(name, uid, attempt)
+    return [f"{gang}-{rank}" for rank in range(len(attempt.members))]
+
+
 def dump(model: Model) -> Json:
     return model.model_dump(mode="json", exclude_none=True)
 
@@ -75,7 +91,7 @@ class Stored(Generic[Spec, Status]):
     def name(self) -> str:
         return self.key[1]
 
-    @property
+    @cached_property
     def uid(self) -> str:
         return str(self.document["metadata"]["uid"])
 
@@ -89,13 +105,28 @@ class Stored(Generic[Spec, Status]):
     def annotation(self, key: str) -> str | None:
         return self.document["metadata"].get("annotations", {}).get(key) or None
 
-    @property
+    @cached_property
     def age_order(self) -> tuple[str, str, Key]:
         return (
             self.document["metadata"]["creationTimestamp"],
             self.annotation(CREATED_ANNOTATION) or "",
             self.key,
         )
+
+    def pods_of(self, attempt: Attempt) -> list[Key]:
+        return [(self.key[0], name) for name in pod_names(self.name, self.uid, attempt)]
+
+    @cached_property
+    def pods(self) -> list[Key]:
+        """Those of a Workload's present attempt, by rank."""
+        attempt = self.workload and self.workload.attempt
+        return self.pods_of(attempt) if attempt else []
+
+    @cached_property
+    def every_pod(self) -> set[Key]:
+        """Those of all its attempts."""
+        attempts = self.status.attempts if isinstance(self.status, custom.WorkloadReport) else ()
+        return {key for attempt in attempts for key in self.pods_of(attempt)}
 
     @property
     def reference(self) -> Json:
@@ -154,6 +185,20 @@ def type_document(kind: InstanceType) -> Json:
     return INSTANCE_TYPE.new({"name": kind.name, "labels": labels}, spec=dump(spec))
 
 
+def project_of(stored: StoredWorkload) -> str:
+    return stored.key[0].removeprefix(PROJECT_PREFIX)
+
+
+def _arrival(stored: StoredWorkload) -> datetime:
+    """The annotation refines Kubernetes' second. Nobody can gain more than a few by writing one."""
+    second = datetime.fromisoformat(stored.document["metadata"]["creationTimestamp"])
+    with suppress(ValueError, TypeError):
+        said = datetime.fromisoformat(stored.annotation(CREATED_ANNOTATION) or "")
+        if abs(said - second) <= _SKEW:
+            return said
+    return second
+
+
 def workload_of(stored: StoredWorkload, demand: Demand | None = None) -> Workload | None:
     """None until it is admitted, unless a `demand` is given to stand in for the operator's."""
     request, report = stored.spec, stored.status or custom.WorkloadReport()
@@ -167,8 +212,8 @@ def workload_of(stored: StoredWorkload, demand: Demand | None = None) -> Workloa
     return Workload(
         name=name,
         uid=stored.uid,
-        project=namespace.removeprefix(PROJECT_PREFIX),
-        created_at=datetime.fromisoformat(stored.document["metadata"]["creationTimestamp"]),
+        project=project_of(stored),
+        created_at=_arrival(stored),
         spec=WorkloadSpec(
             user=request.user or namespace,
             type=request.type,
@@ -176,6 +221,10 @@ def workload_of(stored: StoredWorkload, demand: Demand | None = None) -> Workloa
             command=request.command,
             image=request.image,
             env=request.env,
+            nodes=request.nodes,
+            priority=request.priority,
+            retries=request.retries,
+            sweep=request.sweep,
             stopped_by=request.stopped_by,
             **dict(added),
         ).but(time=request.time),

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, ValidationError
 
 from runrig.model.base import Label, Model, Sentence
 from runrig.model.hardware import Arch, Card, Node, Os
@@ -18,7 +18,7 @@ from runrig.model.operands import (
     ToolkitPolicy,
 )
 from runrig.model.quantities import Duration
-from runrig.model.queueing import QueuePolicy
+from runrig.model.queueing import Memory, QueuePolicy, Sweep
 from runrig.model.readings import NodeReading, Owner
 from runrig.model.runs import Image, Request
 from runrig.model.workloads import Attempt, Demand, Phase
@@ -97,6 +97,7 @@ class PolicySpec(Model):
     nfs_volumes: dict[str, NfsVolume] = Field(default_factory=dict)
     network_policies: NetworkPolicies = Field(default_factory=NetworkPolicies)
     queue: QueuePolicy = Field(default_factory=QueuePolicy)
+    compute_domains: bool = True  # For gangs in one NVLink clique, where NVIDIA's DRA driver is installed.
 
 
 class Component(Model):
@@ -105,10 +106,25 @@ class Component(Model):
     ready: int
 
 
+class StoredMemory(Model):
+    """The scheduler's memory as JSON. It holds what Workloads' `ticks` mark with up to this `tick`."""
+
+    tick: int
+    at: datetime
+    text: str
+
+    def read(self) -> Memory | None:
+        try:
+            return Memory.model_validate_json(self.text)
+        except ValidationError:
+            return None
+
+
 class PolicyStatus(Status):
     phase: Literal["Ready", "NotReady"]
     agents: str
     components: tuple[Component, ...] = ()
+    memory: StoredMemory | None = None
 
 
 class Holding(Model):
@@ -192,11 +208,15 @@ class WorkloadRequest(Request):
     model_config = ConfigDict(extra="ignore", defer_build=True)
 
     user: Label | None = None
+    sweep: Sweep | None = None
     stopped_by: Label | None = None
 
 
 class WorkloadReport(Status):
-    """It has no `demand` until the request is admitted. `size`, `node` and `pod` are kubectl's columns."""
+    """It has no `demand` until the request is admitted. `size`, `node` and `pod` are kubectl's columns.
+
+    `ticks` date its admission and each attempt's end, so that the scheduler's memory takes each in once.
+    """
 
     phase: Phase = Phase.QUEUED
     reason: str | None = None
@@ -206,3 +226,4 @@ class WorkloadReport(Status):
     size: str | None = None
     node: str | None = None
     pod: str | None = None
+    ticks: tuple[int, ...] = ()

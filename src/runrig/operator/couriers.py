@@ -7,7 +7,6 @@ are kept, and the user's image needs nothing of ours.
 from runrig.kube.api import Json
 from runrig.kube.objects import BRING, TAKE, login_secret, variables_secret
 from runrig.lifecycle.variables import CODE, ROOT, WORKSPACE
-from runrig.model.custom_resources import PolicySpec
 from runrig.model.workloads import Workload
 
 # Python could not yet hear a signal that came at once, and would hold its memory for the whole run.
@@ -45,7 +44,7 @@ def first(workload: Workload, image: str) -> Json:
     return _courier(BRING, ["runrig", "courier", "bring"], workload, image)
 
 
-def provide(pod: Json, workload: Workload, policy: PolicySpec, image: str) -> None:
+def provide(pod: Json, workload: Workload, image: str) -> None:
     spec, carriage = pod["spec"], workload.spec.carriage
     [container] = spec["containers"]
     if carriage.variables:
@@ -58,7 +57,6 @@ def provide(pod: Json, workload: Workload, policy: PolicySpec, image: str) -> No
             first(workload, image),
             _courier(TAKE, ["sh", "-c", _UNTIL_TOLD], workload, image) | {"restartPolicy": "Always"},
         ]
-        spec["terminationGracePeriodSeconds"] = round(policy.output_grace)
         spec["volumes"].append({"name": "files", "emptyDir": {}})
         container["volumeMounts"].append({"name": "files", "mountPath": ROOT})
         if workload.spec.provenance.code and not workload.spec.workspace:

@@ -14,8 +14,8 @@ from runrig.kube.waking import within
 from runrig.metrics import cluster, endpoint
 from runrig.model.custom_resources import POLICY_NAME
 from runrig.model.errors import Conflict, NotFound, RunrigError, Unavailable
-from runrig.model.workloads import Phase
-from runrig.operator import declared, disks, holders, nodes
+from runrig.model.workloads import Phase, Workload
+from runrig.operator import declared, disks, gangs, holders, nodes
 from runrig.operator.drivers import Drivers
 from runrig.operator.facts import parse_host
 from runrig.operator.view import Caches, Settings, View
@@ -27,6 +27,26 @@ _AT_ONCE = 16
 _UNINSTALL_SECONDS = 120
 
 log = logging.getLogger(__name__)
+
+
+def _is_steady(workload: Workload) -> bool:
+    return workload.state.phase is Phase.RUNNING and not (workload.attempt and workload.attempt.interruption)
+
+
+def writes_due(view: View, writer: Writer, workloads: Workloads) -> list[Job]:
+    snapshot, jobs = workloads.schedule(view)
+    drivers = Drivers(view)
+    return [
+        *jobs,
+        *gangs.reconcile(view, writer),
+        *holders.reconcile(view, writer),
+        *disks.reconcile(view, writer),
+        *drivers.reconcile(writer),
+        *nodes.reconcile(view, writer, drivers),
+        *declared.instance_types(view, writer, snapshot),
+        *declared.projects(view, writer),
+        *declared.policy(view, writer, drivers, workloads.recollection.to_store(view)),
+    ]
 
 
 class Operator:
@@ -61,23 +81,14 @@ class Operator:
     async def _pass(self) -> bool:
         """Returns whether time alone may bring more to do."""
         began = time.monotonic()
-        view, writer = View(self._caches, self._settings), self._writer
-        snapshot, jobs = self._workloads.schedule(view)
-        drivers = Drivers(view)
-        jobs += [
-            *holders.reconcile(view, writer),
-            *disks.reconcile(view, writer),
-            *drivers.reconcile(writer),
-            *nodes.reconcile(view, writer, drivers),
-            *declared.instance_types(view, writer, snapshot),
-            *declared.projects(view, writer),
-            *declared.policy(view, writer, drivers),
-        ]
+        view = View(self._caches, self._settings)
+        jobs = writes_due(view, self._writer, self._workloads)
         thought = time.monotonic() - began
         await self._carry_out(jobs)
         self._view, self._passes.ended_at, self._passes.seconds = view, time.time(), time.monotonic() - began
         await asyncio.sleep(thought)  # Let changes gather, so that a busy cluster costs fewer passes.
-        return bool(jobs) or any(each.state.phase is not Phase.RUNNING for each in view.workloads.values())
+        unsaved = view.stored_policy and self._workloads.recollection.unsaved
+        return bool(jobs or unsaved) or not all(map(_is_steady, view.workloads.values()))
 
     async def _carry_out(self, jobs: Sequence[Job]) -> None:
         waiting = iter(jobs)

@@ -96,7 +96,7 @@ def projects(view: View, writer: Writer) -> Iterator[Job]:
             yield partial(writer.set_health, PROJECT, stored, status)
 
 
-def policy(view: View, writer: Writer, drivers: Drivers) -> Iterator[Job]:
+def policy(view: View, writer: Writer, drivers: Drivers, memory: custom.StoredMemory | None) -> Iterator[Job]:
     if not (stored := view.stored_policy):
         return
     troubles, wanted = [], [site for site in view.sites.values() if wants_agent(view, site.host)]
@@ -123,6 +123,7 @@ def policy(view: View, writer: Writer, drivers: Drivers) -> Iterator[Job]:
         phase="NotReady" if trouble else "Ready",
         agents=f"{agents.ready}/{agents.wanted}",
         components=tuple(components),
+        memory=memory,
         conditions=(condition("Ready", trouble, "AgentsNotReady"),),
     )
     if status := changed_status(stored, report):

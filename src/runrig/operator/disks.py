@@ -1,11 +1,7 @@
-"""Instances' disks: which nodes can reach them, why one holds a pod up, and emptying those on NFS.
-
-The scheduler knows nothing of disks. An instance stays out of its queue while no node that reaches them has
-room, and is moved to such a node when its turn gives it another.
-"""
+"""Instances' disks: which nodes can reach them, why one holds a pod up, and emptying those on NFS."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from datetime import timedelta
 from functools import partial
 from typing import NamedTuple
@@ -17,9 +13,7 @@ from runrig.operator.facts import COMPONENT_LABEL, Claim, Host, Pod
 from runrig.operator.view import View
 from runrig.operator.workspaces import mounts_of, source_of
 from runrig.operator.writing import Job, Writer
-from runrig.scheduling import reasons
-from runrig.scheduling.books import NodeBook, Pool
-from runrig.scheduling.placement import place
+from runrig.scheduling.books import Pool
 from runrig.scheduling.snapshot import Snapshot
 
 # Kubernetes takes six minutes to detach a disk from a node that is lost.
@@ -64,8 +58,8 @@ def _reaches(host: Host, terms: list[Json]) -> bool:
     )
 
 
-def reach(view: View, workload: Workload, placed: Mapping[str, Member] | None = None) -> set[str]:
-    """The nodes that can mount all of its disks. `placed` are this pass's placements, by uid."""
+def reach(view: View, workload: Workload) -> set[str]:
+    """The nodes that can mount all of its disks."""
     names = set(view.sites)
     for _, claim in _disks(view, workload):
         if not claim:
@@ -75,55 +69,53 @@ def reach(view: View, workload: Workload, placed: Mapping[str, Member] | None = 
         if claim.node and not claim.bound:
             names &= {claim.node}
         if claim.one_node:
-            names &= set(_users(view, claim.key, workload.uid, placed or {})) or names
+            others = (view.placed.get(uid) for uid in view.disk_users[claim.key] - {workload.uid})
+            names &= {each.attempt.members[0].node for each in others if each and each.attempt} or names
     return names
 
 
-def _users(view: View, claim: Key, besides: str, placed: Mapping[str, Member]) -> Iterator[str]:
-    """The nodes on which other instances have a claim."""
-    for uid in view.disk_users[claim] - {besides}:
-        other = view.placed.get(uid)
-        member = other.attempt.members[0] if other and other.attempt else placed.get(uid)
-        if member:
-            yield member.node
+def confinement(view: View, snapshot: Snapshot, workload: Workload) -> frozenset[str] | None:
+    """Those of its pool's nodes that will do, unless all will."""
+    pool = frozenset(book.node.name for book in snapshot.nodes_in(Pool.of(workload.state.demand)))
+    names = pool & reach(view, workload)
+    return None if names == pool else names
 
 
-def _books(snapshot: Snapshot, workload: Workload, names: set[str]) -> list[NodeBook]:
-    return [book for book in snapshot.nodes_in(Pool.of(workload.state.demand)) if book.node.name in names]
+def kept_on(names: Collection[str]) -> str:
+    return f"its disks keep it on {', '.join(sorted(names)[:3])}" + " and others" * (len(names) > 3)
 
 
 def hindrance(view: View, snapshot: Snapshot, workload: Workload) -> Hindrance | None:
-    """Why a queued instance may not take its turn."""
+    """Why no turn would be of use to a queued instance."""
     if why := missing(view, workload):
         return Hindrance(why, lasting=True)
-    demand, names = workload.state.demand, reach(view, workload)
-    books = _books(snapshot, workload, names)
-    if len(books) == len(snapshot.nodes_in(Pool.of(demand))) or place(books, demand):
+    if (only := confinement(view, snapshot, workload)) is None:
         return None
+    demand, names = workload.state.demand, reach(view, workload)
     if not names:
         return Hindrance("no node can reach all of its disks: ask an administrator where they are", True)
-    where = f"its disks keep it on {', '.join(sorted(names)[:3])}" + " and others" * (len(names) > 3)
-    if away := [name for name in sorted(names) if view.sites[name].node.withheld and not books]:
+    if away := [name for name in sorted(names) if view.sites[name].node.withheld and not only]:
         # It may have withdrawn its cards meanwhile.
-        return Hindrance(f"{where}, and node {away[0]} {view.sites[away[0]].node.withheld}")
+        return Hindrance(f"{kept_on(names)}, and node {away[0]} {view.sites[away[0]].node.withheld}")
     # Cards that are unwell or in others' hands may come back, so only too few of them is for good.
     cards = demand.ask.amount if demand.ask.mode is Mode.EXCLUSIVE else 0
+    books = (snapshot.nodes[name] for name in only)
     if not any(book.could_hold(demand) and len(book.cards_of(demand.flavor)) >= cards for book in books):
-        return Hindrance(
-            f"{where}, where {demand.type} has no {demand.ask}: choose another type or size", True
-        )
-    return Hindrance(f"{reasons.why_waiting(books, demand)}; {where}")
+        why = f"{kept_on(names)}, where {demand.type} has no {demand.ask}: choose another type or size"
+        return Hindrance(why, lasting=True)
+    return None
 
 
-def follow(view: View, snapshot: Snapshot, workload: Workload, placed: dict[str, Member]) -> None:
-    """Move this pass's placement of an instance to its disks, or else take it back."""
-    names = reach(view, workload, placed)
-    if placed[workload.uid].node not in names:
-        del placed[workload.uid]
-        snapshot.remove(workload.uid)
-        if member := place(_books(snapshot, workload, names), workload.state.demand):
-            placed[workload.uid] = member
-            snapshot.book(workload.uid, workload.spec.user, workload.state.demand, member)
+def keep_together(view: View, queued: Mapping[str, Workload], placed: dict[str, tuple[Member, ...]]) -> None:
+    """Take back each placement that would need a disk on a second node. The next pass knows the first."""
+    homes: dict[Key, str] = {}
+    for uid in [uid for uid in placed if queued[uid].spec.workspace]:
+        node = placed[uid][0].node
+        claims = [claim.key for _, claim in _disks(view, queued[uid]) if claim and claim.one_node]
+        if all(homes.get(key, node) == node for key in claims):
+            homes |= dict.fromkeys(claims, node)
+        else:
+            del placed[uid]
 
 
 def delay(view: View, workload: Workload, pod: Pod) -> str | None:

@@ -3,29 +3,32 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 
 from lightkube.utils.quantity import parse_quantity
 
 from runrig.kube.api import WORKLOAD, Json, Key, key_of
-from runrig.kube.objects import BRING, TAKE
+from runrig.kube.objects import BRING, GATE, TAKE
 from runrig.model import ledger
 
 COMPONENT_LABEL = "app.kubernetes.io/component"
 LAYOUTS_KEY = "config.yaml"
 GENERATED_ANNOTATION = "runrig.dev/generated"
 CARD_ANNOTATION = "runrig.dev/card"
+GANG_LABEL = "runrig.dev/gang"
+GO_ANNOTATION = "runrig.dev/go"  # It opens the gate of a gang's member.
 AGENT, DCGM = "agent", "dcgm"
 _EXPORTERS = {COMPONENT_LABEL: DCGM, "app": "nvidia-dcgm-exporter", "app.kubernetes.io/name": "dcgm-exporter"}
 
 
+@lru_cache(maxsize=4096)
+def _amount(name: str, text: str) -> int:
+    return int((parse_quantity(text) or 0) * (1000 if name == "cpu" else 1))
+
+
 def _amounts(quantities: Json) -> Counter[str]:
     """CPU in thousandths, and the rest in their own units."""
-    return Counter(
-        {
-            name: int((parse_quantity(text) or 0) * (1000 if name == "cpu" else 1))
-            for name, text in quantities.items()
-        }
-    )
+    return Counter({name: _amount(name, text) for name, text in quantities.items()})
 
 
 def _time(text: str | None) -> datetime | None:
@@ -60,6 +63,7 @@ class Pod:
     terminated: Json | None
     image: str | None  # As the runtime names the one that it ran.
     couriers: dict[str, Json]  # The state of each.
+    told_to_go: bool
 
     @property
     def ended(self) -> bool:
@@ -129,9 +133,18 @@ def parse_pod(document: Json) -> Pod:
         couriers={
             each["name"]: each.get("state", {})
             for each in status.get("initContainerStatuses", ())
-            if each["name"] in (BRING, TAKE)
+            if each["name"] in (BRING, GATE, TAKE)
         },
+        told_to_go=GO_ANNOTATION in metadata.get("annotations", {}),
     )
+
+
+def parse_belonging(document: Json) -> str:
+    """The uid of the Workload that owns an object. It is empty if none does, or it is on its way out."""
+    metadata = document["metadata"]
+    owners = () if "deletionTimestamp" in metadata else metadata.get("ownerReferences", ())
+    ours = (each["uid"] for each in owners if (each["apiVersion"], each["kind"]) == WORKLOAD[:2])
+    return str(next(ours, ""))
 
 
 @dataclass(frozen=True, slots=True)

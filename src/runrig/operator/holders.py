@@ -17,9 +17,8 @@ _DIVIDED = (Mode.SHARED, Mode.SLICED)
 
 def _cards(site: Site, workload: Workload) -> list[Card]:
     assert workload.attempt
-    return [
-        site.cards[grant.card] for grant in workload.attempt.members[0].grants if grant.card in site.cards
-    ]
+    here = (member for member in workload.attempt.members if member.node == site.host.name)
+    return [site.cards[grant.card] for member in here for grant in member.grants if grant.card in site.cards]
 
 
 def _holder(view: View, site: Site, card: Card) -> Pod | None:

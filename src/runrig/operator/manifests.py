@@ -20,12 +20,6 @@ HOLDER = "holder"
 _CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"]
 
 
-def pod_key(namespace: str, workload: Workload) -> Key:
-    """Each placement has one name, so that making its pod twice collides."""
-    assert workload.attempt
-    return namespace, f"{workload.name[:54]}-{digest(workload.uid, workload.attempt.placed_at.timestamp())}"
-
-
 def holder_key(namespace: str, node: str, card: Card) -> Key:
     short = node.partition(".")[0][:34]
     return namespace, f"{ledger.HOLDER_PREFIX}{short}-{card.index}-{digest(node, card.id)}"
@@ -128,13 +122,20 @@ def _builder(policy: PolicySpec) -> Json:
     }
 
 
+def _grace(workload: Workload, policy: PolicySpec) -> int:
+    """A pod has one for every end, and it cannot change. A preempted instance has had its notice by then."""
+    command = 0 if workload.spec.workspace else policy.queue.grace
+    outputs = policy.output_grace if workload.spec.carriage.files else 0
+    return math.ceil(command + outputs if outputs else max(command, GRACE_SECONDS))
+
+
 def workload_pod(
-    stored: StoredWorkload, workload: Workload, cards: list[Card], policy: PolicySpec, image: str
+    stored: StoredWorkload, workload: Workload, rank: int, cards: list[Card], policy: PolicySpec, image: str
 ) -> Json:
     """`image` is runrig's own."""
     assert workload.attempt
-    spec, demand, member = workload.spec, workload.state.demand, workload.attempt.members[0]
-    told = variables.of_place(workload)
+    spec, demand, member = workload.spec, workload.state.demand, workload.attempt.members[rank]
+    told = variables.of_place(workload, rank)
     if demand.ask.mode in (Mode.EXCLUSIVE, Mode.PARTITIONED):
         del told["RUNRIG_CARDS"]  # Only the agent knows for certain.
     if not any(card.whole_only for card in cards):
@@ -173,16 +174,16 @@ def workload_pod(
         "ownerReferences": [stored.reference | {"controller": True}],
     }
     pod = _pod(
-        pod_key(stored.key[0], workload),
+        stored.pods[rank],
         metadata,
         member.node,
         policy,
         container,
         restartPolicy="Never",
-        terminationGracePeriodSeconds=GRACE_SECONDS,
+        terminationGracePeriodSeconds=_grace(workload, policy),
         shareProcessNamespace=True,  # So that the command is not process 1, to which signals do nothing.
         volumes=[{"name": "shm", "emptyDir": {"medium": "Memory", "sizeLimit": str(demand.memory // 2)}}],
     )
-    couriers.provide(pod, workload, policy, image)
+    couriers.provide(pod, workload, image)
     workspaces.provide(pod, workload, policy, image)
     return pod

@@ -5,24 +5,28 @@ called in once it has, and the agent takes them up again once the exporter's pod
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
+from runrig.lifecycle import steps
 from runrig.model.hardware import of_nvidia
 from runrig.model.operands import UPGRADE_ANNOTATION
 from runrig.model.readings import HolderReading, Owner
+from runrig.model.workloads import Phase, Use, Workload
 from runrig.operator.facts import DCGM, Pod
 from runrig.operator.layouts import Layout
 from runrig.operator.sites import Site
 from runrig.operator.view import View
 
 DCGM_LABEL = "runrig.dev/deploy.dcgm"
+_NO_READING = HolderReading()
 
 
 def owners(view: View) -> dict[str, list[Owner]]:
     """By node."""
     found = defaultdict(list)
     for each in view.placed.values():
-        namespace, pod = view.pod_key(each)
-        for member in each.attempt.members if each.attempt else ():
+        members = each.attempt.members if each.attempt else ()
+        for member, (namespace, pod) in zip(members, view.stored[each.uid].pods, strict=True):
             if member.grants:
                 found[member.node].append(
                     Owner(
@@ -32,9 +36,32 @@ def owners(view: View) -> dict[str, list[Owner]]:
     return found
 
 
-def reading_of(site: Site | None, pod: Pod | None) -> HolderReading:
+def _reading(site: Site | None, pod: Pod) -> HolderReading:
     holders = site.report.reading.holders if site and site.report and site.report.reading else ()
-    return next((each for each in holders if pod and (each.namespace, each.pod) == pod.key), HolderReading())
+    return next((each for each in holders if (each.namespace, each.pod) == pod.key), _NO_READING)
+
+
+def reading_of(view: View, pods: Sequence[Pod | None]) -> HolderReading:
+    """Of an attempt's members, side by side. It has no use while one of them has none."""
+    readings = [_reading(view.sites.get(pod.node or ""), pod) if pod else _NO_READING for pod in pods]
+    uses = [each.so_far for each in readings if each.so_far]
+    if len(readings) == 1:
+        return readings[0]
+    if len(uses) < len(readings):
+        return _NO_READING
+    means = [use.mean_cards for use in uses if use.mean_cards is not None]
+    together = max(uses, key=lambda use: use.peak_memory_mib or 0).but(
+        seconds=max(use.seconds for use in uses),
+        mean_cards=round(sum(means), 4) if len(means) == len(uses) else None,
+    )
+    return HolderReading(so_far=together)
+
+
+def measured(workload: Workload, use: Use | None) -> Workload:
+    """With the use of its last attempt, which may just have ended."""
+    attempt, phase = workload.state.attempts[-1], workload.state.phase
+    use = use and use.after(attempt.use, final=phase.ended or phase is Phase.QUEUED)
+    return steps.with_attempt(workload, use=use) if use and use != attempt.use else workload
 
 
 def _wants_dcgm(view: View, site: Site, layout: Layout) -> bool:

@@ -8,11 +8,13 @@ from typing import Any
 
 from runrig.kube import api, objects
 from runrig.kube.api import Api, Key
-from runrig.kube.informer import Informer
+from runrig.kube.informer import Informer, OptionalInformer
 from runrig.model.custom_resources import POLICY_NAME, PolicySpec
 from runrig.model.workloads import Grant, Phase, Workload
 from runrig.operator.facts import (
+    GANG_LABEL,
     Pod,
+    parse_belonging,
     parse_claim,
     parse_host,
     parse_layouts,
@@ -20,10 +22,8 @@ from runrig.operator.facts import (
     parse_volume,
     parse_warning,
 )
-from runrig.operator.manifests import pod_key
 from runrig.operator.sites import Site
 from runrig.operator.workspaces import mounts_of
-from runrig.scheduling.snapshot import Snapshot
 
 PROJECT_LABEL = "runrig.dev/project"
 BUILD_LABEL = "runrig.dev/build"
@@ -69,6 +69,10 @@ class Caches:
             changed,
             fieldSelector=f"metadata.name={APART}",
         )
+        self.services = Informer(client, api.SERVICE, parse_belonging, changed, labelSelector=GANG_LABEL)
+        self.domains = OptionalInformer(
+            client, api.COMPUTE_DOMAIN, parse_belonging, changed, labelSelector=GANG_LABEL
+        )
         self.all: list[Informer[Any]] = list(vars(self).values())
         # Only events say why a disk holds a pod up. The most telling come first.
         self.warnings = [
@@ -108,9 +112,25 @@ class View:
             kind for each in caches.types.items.values() if (kind := objects.instance_type_of(each))
         ]
         self.sites = self._sites()
+        # By workload, a pod of a place that it no longer has, and that a kubelet may yet run.
+        self.lingering = {
+            pod.workload: pod
+            for pod in self.pods.values()
+            if pod.workload and not (pod.ended or self.is_present(pod))
+            if not pod.node or self.is_ready(pod.node)
+        }
 
-    def pod_key(self, workload: Workload) -> Key:
-        return pod_key(self.stored[workload.uid].key[0], workload)
+    def pods_of(self, workload: Workload) -> list[Pod | None]:
+        """By rank, for one whose place is on record."""
+        return [self.pods.get(key) for key in self.stored[workload.uid].pods]
+
+    def is_present(self, pod: Pod) -> bool:
+        """Whether it is of an attempt that is going on."""
+        return pod.workload in self.placed and pod.key in self.stored[pod.workload].pods
+
+    def is_ready(self, node: str | None) -> bool:
+        host = self.caches.hosts.named(node or "")
+        return bool(host and host.ready)
 
     def warning_of(self, uid: str) -> str | None:
         for informer in self.caches.warnings:
@@ -118,24 +138,16 @@ class View:
                 return max(found)[2]
         return None
 
-    def snapshot(self, resting: set[str]) -> Snapshot:
-        """Workloads that rest after a setback, or are to be stopped, are kept out of the queue."""
-        wanted = {
-            uid: each
-            for uid, each in self.workloads.items()
-            if uid in self.placed or not (uid in resting or each.spec.stopped_by)
-        }
-        return Snapshot.of(self.types, (site.node for site in self.sites.values()), wanted)
-
     def _sites(self) -> dict[str, Site]:
         bound: dict[str | None, list[Pod]] = defaultdict(list)
         for pod in self.pods.values():
             if not pod.ended:
                 bound[pod.node].append(pod)
         booked: dict[str, dict[Key, tuple[Grant, ...]]] = defaultdict(dict)
-        for workload in self.placed.values():
-            for member in workload.attempt.members if workload.attempt else ():
-                booked[member.node][self.pod_key(workload)] = member.grants
+        for uid, workload in self.placed.items():
+            members = workload.attempt.members if workload.attempt else ()
+            for member, key in zip(members, self.stored[uid].pods, strict=True):
+                booked[member.node][key] = member.grants
         selector = {"kubernetes.io/os": "linux", **self.policy.node_selector}
         sites: dict[str, tuple[object, Site]] = {}
         for host in self.caches.hosts.items.values():

@@ -68,10 +68,11 @@ class Writer:
             if health.message and health.message not in earlier:
                 self.tell(stored, health.reason, health.message, warning=True)
 
-    async def remove(self, kind: Kind, key: Key) -> None:
+    async def remove(self, kind: Kind, key: Key, owner: StoredWorkload | None = None) -> None:
         await self._leadership.hold()
+        await self._check_current(owner)
         await self._api.delete(kind, key)
-        await self._informers[kind].until(lambda: key not in self._informers[kind].items)
+        await self._informers[kind].until(lambda: not self._informers[kind].items.get(key))
 
     async def delete(self, kind: Kind, stored: Stored[Any, Any]) -> None:
         await self._leadership.hold()
@@ -80,11 +81,14 @@ class Writer:
         await informer.until(lambda: informer.items.get(stored.key) is not stored)
 
     async def delete_pod(self, pod: Pod, owner: StoredWorkload | None = None) -> None:
-        """It is a Conflict if the pod has changed, and so perhaps started, since the pass saw it.
-
-        So it is if its `owner` has: a replica that has just become the leader may be behind on Workloads.
-        """
+        """It is a Conflict if the pod has changed, and so perhaps started, since the pass saw it."""
         await self._leadership.hold()
+        await self._check_current(owner)
+        await self._api.delete(POD, pod.key, uid=pod.uid, resourceVersion=pod.version)
+        await self._pods.until(lambda: self._pods.items.get(pod.key) is not pod)
+
+    async def _check_current(self, owner: StoredWorkload | None) -> None:
+        """A replica that has just become the leader may be behind on Workloads."""
         if owner:
             now, then = (
                 each["metadata"]["resourceVersion"]
@@ -92,8 +96,6 @@ class Writer:
             )
             if now != then:
                 raise Conflict(f"workload {owner.name} has changed")
-        await self._api.delete(POD, pod.key, uid=pod.uid, resourceVersion=pod.version)
-        await self._pods.until(lambda: self._pods.items.get(pod.key) is not pod)
 
     def tell(self, stored: Stored[Any, Any], reason: str, message: str, warning: bool) -> None:
         """Leave an event, after a write. Nothing waits for it, and it may be lost."""

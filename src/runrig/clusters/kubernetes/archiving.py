@@ -15,7 +15,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from runrig.clusters.logs import whole_mark
 from runrig.host.launch import LOG_LIMIT
 from runrig.kube.api import POD, Api, Key
 from runrig.kube.waking import within
@@ -84,18 +83,22 @@ class Transcriber:
         self.bookmark = Bookmark(self._file.tell(), newest, self._counts[last] + self._counts[last - 1])
 
 
-class Archiver:
-    """Set `ended` once the workload has."""
+def replace_text(path: Path, text: str) -> None:
+    draft = path.with_suffix(".draft")
+    draft.write_text(text)
+    draft.replace(path)
 
-    def __init__(self, api: Api, path: Path, pod: Key) -> None:
+
+class Archiver:
+    """It writes from the file's byte `start` on. Set `ended` once the pod's attempt has."""
+
+    def __init__(self, api: Api, path: Path, pod: Key, start: int) -> None:
         self.ended = asyncio.Event()
         self._api, self._path, self._pod = api, path, pod
-        self._bookmark, self._done = path.with_suffix(".bookmark"), whole_mark(path)
+        self._bookmark, self._start = path.with_suffix(".bookmark"), start
 
     async def run(self) -> None:
         """Returns once the whole log is on disk, or is gone from the cluster."""
-        if self._done.exists():
-            return
         following = asyncio.create_task(self._keep_following())
         try:
             await self.ended.wait()
@@ -106,8 +109,6 @@ class Archiver:
         pause, patience = 0.25, time.monotonic() + _DENIAL_SECONDS
         while not await self._finish(patience):
             await asyncio.sleep(pause := min(30, pause * 2))
-        self._done.touch()
-        self._bookmark.unlink(missing_ok=True)
 
     async def _keep_following(self) -> None:
         while not self.ended.is_set():
@@ -132,10 +133,10 @@ class Archiver:
     async def _copy(self, follow: bool) -> None:
         self._path.parent.mkdir(exist_ok=True)
         self._path.touch()
-        bookmark = Bookmark()
+        bookmark = Bookmark(self._start)
         with suppress(FileNotFoundError, ValueError):  # After a power cut it may be empty, or ahead.
             saved = Bookmark(*json.loads(self._bookmark.read_text()))
-            bookmark = saved if saved.size <= self._path.stat().st_size else bookmark
+            bookmark = saved if self._start < saved.size <= self._path.stat().st_size else bookmark
         if bookmark.size >= LOG_LIMIT:
             return
         since = (
@@ -148,9 +149,7 @@ class Archiver:
                 async for chunk in chunks:
                     transcriber.feed(chunk)
                     file.flush()
-                    draft = self._bookmark.with_suffix(".draft")
-                    draft.write_text(json.dumps(transcriber.bookmark))
-                    draft.replace(self._bookmark)
+                    replace_text(self._bookmark, json.dumps(transcriber.bookmark))
                     if file.tell() >= LOG_LIMIT:
                         return
             if transcriber.unstamped:  # The kubelet reports its runtime's errors with status 200.

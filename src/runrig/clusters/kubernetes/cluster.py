@@ -12,7 +12,7 @@ from lightkube.config.kubeconfig import KubeConfig
 from runrig.clusters import accepting
 from runrig.clusters.interface import Changes, Interrupted, NotAttempted, R
 from runrig.clusters.kubernetes import entering
-from runrig.clusters.kubernetes.archiving import Archiver
+from runrig.clusters.kubernetes.chronicle import Chronicle
 from runrig.clusters.kubernetes.disks import Disks
 from runrig.clusters.kubernetes.documents import document_of, secrets_of
 from runrig.clusters.kubernetes.gauging import Gauges
@@ -20,7 +20,7 @@ from runrig.clusters.kubernetes.mirror import Mirror
 from runrig.clusters.logs import archived_log, read_log, whole_mark
 from runrig.clusters.streams import Opening, Session, Stream
 from runrig.kube import objects
-from runrig.kube.api import INSTANCE_TYPE, POLICY, PROJECT, SECRET, WORKLOAD, Api, Json, Key, key_of
+from runrig.kube.api import INSTANCE_TYPE, POLICY, PROJECT, SECRET, WORKLOAD, Api, Json, key_of
 from runrig.kube.informer import following
 from runrig.model.base import DEFAULT_PROJECT, Resource
 from runrig.model.clusters import Policy
@@ -28,12 +28,15 @@ from runrig.model.custom_resources import POLICY_NAME, PolicySpec
 from runrig.model.errors import Conflict, Invalid, NotFound, RunrigError, Unavailable
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
+from runrig.model.queueing import Forecast
 from runrig.model.workloads import Phase, Workload
 from runrig.model.workspaces import Consumption, Disk
+from runrig.scheduling.forecast import foresee
 
 _ANSWER_SECONDS = 3  # How long a write waits for the operator's answer, which it can do without.
 _ARCHIVE_SECONDS = 15
 _PROJECT_SECONDS = 10
+_MEMORY_SECONDS = 600  # How long an ended Workload waits for an operator that is away.
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +66,7 @@ class KubernetesCluster:
         self._api = _api(name, config)
         self._mirror = Mirror(self._api, name, server)
         self._disks, self._gauges = Disks(self._api, self._policy), Gauges(self._api)
-        self._archives: dict[str, tuple[Archiver, asyncio.Task[None]]] = {}
+        self._archives: dict[str, tuple[Chronicle, asyncio.Task[None]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
 
@@ -89,16 +92,17 @@ class KubernetesCluster:
             return resource
         if isinstance(resource, Node):
             await self._drain(self._existing(resource).name, resource.drained)
+        elif resource.revision and isinstance(resource, Policy):
+            await self._set_policy(self._existing(resource), resource)
         elif resource.revision:
-            informer = {Policy: mirror.policies, InstanceType: mirror.types}.get(
-                type(resource), mirror.workloads
-            )
+            informer = mirror.types if isinstance(resource, InstanceType) else mirror.workloads
             present = self._existing(resource)
             if not (change := _change(present, resource)):
                 return present
-            await informer.shows(
-                await self._api.patch(informer.kind, mirror.stored(present).key, {"spec": change})
-            )
+            written = await self._api.patch(informer.kind, mirror.stored(present).key, {"spec": change})
+            if change.get("priority") and "priority" not in written["spec"]:
+                raise self._outdated("priority")
+            await informer.shows(written)
         else:
             await self._create(resource)
         self._sync()
@@ -123,7 +127,7 @@ class KubernetesCluster:
                 raise Conflict(f"{present.name} is in use, and cannot be deleted")
             # What was made with kubectl stays until its maker deletes it.
             if mirror.is_ours(stored := mirror.stored(present)):
-                self._spawn(self._delete_once_archived(stored.key, stored.uid))
+                self._spawn(self._delete_once_archived(stored))
         return mirror.revision
 
     def watch(self) -> AsyncGenerator[Changes]:
@@ -131,8 +135,13 @@ class KubernetesCluster:
 
     async def dry_run(self, workload: Workload) -> Workload:
         self._mirror.check()
-        snapshot = self._mirror.snapshot()
-        return accepting.previewed(snapshot, accepting.accepted(snapshot, workload))
+        accepted, trial = accepting.accepted(self._mirror.snapshot(), workload), self._mirror.trial()
+        return await asyncio.to_thread(lambda: accepting.previewed(trial(), accepted))
+
+    async def forecast(self) -> Forecast:
+        self._mirror.check()
+        trial = self._mirror.trial()
+        return await asyncio.to_thread(lambda: foresee(trial(), time.time()))
 
     def logs(self, workload: Workload, offset: int, follow: bool) -> AsyncGenerator[bytes]:
         path = archived_log(self._home, workload.uid)
@@ -149,7 +158,7 @@ class KubernetesCluster:
             if not (workload.state.phase.ended or (live.state.phase.ended if live else gone)):
                 return not follow
             ended_since = ended_since or time.monotonic()
-            copying = live and live.attempt and live.attempt.started_at and not whole_mark(path).exists()
+            copying = live and _has_run(live) and not whole_mark(path).exists()
             return not copying or time.monotonic() - ended_since > _ARCHIVE_SECONDS
 
         return read_log(path, offset, finished)
@@ -200,18 +209,39 @@ class KubernetesCluster:
             raise accepting.name_in_use(noun, resource.name) from None
         if isinstance(resource, Workload):
             try:
+                if dropped := document["spec"].keys() - made["spec"].keys():
+                    raise self._outdated(min(dropped))
                 for secret in secrets_of(resource, made):
                     await self._api.create(SECRET, secret)
             except RunrigError:
-                with suppress(RunrigError):  # Its pod could never start.
+                with suppress(RunrigError):  # Its pod could never start, or not as it was asked to.
                     await self._api.delete(WORKLOAD, key_of(made), uid=made["metadata"]["uid"])
                 raise
         await informer.shows(made)
+        if isinstance(resource, Workload) and resource.spec.sweep and resource.spec.sweep.index:
+            return  # A large sweep would wait for as many passes.
         with suppress(Unavailable):
             key = key_of(document)
             await informer.until(
                 lambda: key not in informer.items or informer.items[key].stored.status, _ANSWER_SECONDS
             )
+
+    def _outdated(self, field: str) -> Invalid:
+        """An API server drops, without a word, a field that its CRD lacks."""
+        return Invalid(
+            f"cluster {self._name} does not know `{field}`: apply the chart's CRDs, and upgrade it"
+        )
+
+    async def _set_policy(self, present: Policy, wanted: Policy) -> None:
+        """The queue's settings are replaced as a whole. A merge would keep a quota that was removed."""
+        changes = [{"op": "add", "path": "/spec/derive", "value": wanted.derive}]
+        if requeued := wanted.queue != present.queue:
+            accepting.check_policy(self._mirror.snapshot(), wanted.queue)
+            changes.append({"op": "add", "path": "/spec/queue", "value": objects.dump(wanted.queue)})
+        written = await self._api.patch(POLICY, ("", POLICY_NAME), changes)
+        if requeued and "queue" not in written["spec"]:
+            raise self._outdated("queue")
+        await self._mirror.policies.shows(written)
 
     async def _drain(self, name: str, reason: str | None) -> None:
         """It goes through the Policy, so that a server needs no right to change Nodes."""
@@ -261,26 +291,31 @@ class KubernetesCluster:
         self._mirror.sync()
         if not self._archiving:
             return
-        started = {w.uid: w for w in self._mirror.all(Workload) if w.attempt and w.attempt.started_at}
+        started = {each.uid: each for each in self._mirror.all(Workload) if _has_run(each)}
         for uid in self._archives.keys() - started.keys():
+            # One that lost its place as it started has no attempt for now, and its log goes on later.
             self._archives.pop(uid)[1].cancel()
         for uid, workload in started.items():
-            if uid not in self._archives:
-                stored = self._mirror.stored(workload)
-                archiver = Archiver(
-                    self._api,
-                    archived_log(self._home, uid),
-                    (stored.key[0], stored.document["status"]["pod"]),
-                )
-                self._archives[uid] = archiver, self._spawn(archiver.run())
-            if workload.state.phase.ended:
-                self._archives[uid][0].ended.set()
+            stored = self._mirror.stored(workload)
+            if uid in self._archives:
+                self._archives[uid][0].update(stored, workload)
+            else:
+                chronicle = Chronicle(self._api, archived_log(self._home, uid), stored, workload)
+                self._archives[uid] = chronicle, self._spawn(chronicle.run())
 
-    async def _delete_once_archived(self, key: Key, uid: str) -> None:
-        """Its pod, and so the cluster's copy of its log, goes with it."""
+    async def _delete_once_archived(self, stored: objects.StoredWorkload) -> None:
+        """With it go its pods, and so the cluster's copy of its log, and its lessons for the scheduler."""
+        key, uid, ticks = stored.key, stored.uid, stored.status.ticks if stored.status else ()
         self._sync()
         if uid in self._archives:
             await asyncio.shield(self._archives[uid][1])
+
+        def remembered() -> bool:
+            memory = self._mirror.memory()
+            return max(ticks, default=0) <= (memory.tick if memory else 0)
+
+        with suppress(Unavailable):
+            await self._mirror.policies.until(remembered, _MEMORY_SECONDS)
         while True:
             try:
                 return await self._api.delete(WORKLOAD, key, uid=uid)
@@ -291,13 +326,18 @@ class KubernetesCluster:
                 await asyncio.sleep(30)
 
 
+def _has_run(workload: Workload) -> bool:
+    return any(attempt.started_at for attempt in workload.state.attempts)
+
+
 def _change(present: Resource, wanted: Resource) -> Json | None:
     """The fields of a spec that users may change."""
-    if isinstance(wanted, Policy):
-        return {"derive": wanted.derive}
     if isinstance(wanted, InstanceType):
         return {"state": wanted.state, "displayName": wanted.display_name}
     assert isinstance(present, Workload)
     assert isinstance(wanted, Workload)
-    settled = present.state.phase.ended or present.spec.stopped_by
-    return None if settled or not wanted.spec.stopped_by else {"stoppedBy": wanted.spec.stopped_by}
+    if present.state.phase.ended or present.spec.stopped_by:
+        return None
+    if wanted.spec.stopped_by:
+        return {"stoppedBy": wanted.spec.stopped_by}
+    return None if wanted.spec.priority == present.spec.priority else {"priority": wanted.spec.priority}

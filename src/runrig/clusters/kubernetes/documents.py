@@ -19,6 +19,10 @@ def document_of(workload: Workload, server: str) -> Json:
         "image": spec.image,
         "env": spec.env,
         "time": spec.time and format_duration(spec.time),
+        "nodes": spec.nodes if spec.nodes > 1 else None,
+        "priority": spec.priority,
+        "retries": spec.retries,
+        "sweep": spec.sweep and objects.dump(spec.sweep),
     }
     metadata = {
         "namespace": PROJECT_PREFIX + workload.project,

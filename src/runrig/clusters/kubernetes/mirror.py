@@ -1,7 +1,7 @@
 """A cluster's custom resources in the model's terms, with revisions of our own over all their kinds."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -14,8 +14,10 @@ from runrig.kube.api import Api, Json, key_of
 from runrig.kube.informer import Informer
 from runrig.model.base import PROJECT_PREFIX, Resource
 from runrig.model.clusters import Policy
+from runrig.model.custom_resources import POLICY_NAME, StoredMemory
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
+from runrig.model.queueing import QueuePolicy
 from runrig.model.readings import NodeReading
 from runrig.model.workloads import Demand, Workload
 from runrig.scheduling.snapshot import Snapshot
@@ -47,6 +49,7 @@ class Mirror:
         self._heard: dict[str, NodeReading] = {}  # By node, since the last changes.
         self._told: dict[str, datetime] = {}
         self._watchers: set[asyncio.Queue[Changes | None]] = set()
+        self._snapshot, self._indexed = Snapshot(), dict[str, Workload]()
 
     def check(self) -> None:
         for informer in self.informers:
@@ -66,10 +69,41 @@ class Mirror:
     def is_ours(self, stored: objects.Stored[Any, Any]) -> bool:
         return stored.label(SERVER_LABEL) == self._server
 
+    def memory(self) -> StoredMemory | None:
+        entry = self.policies.named(POLICY_NAME)
+        return entry.stored.status.memory if entry and entry.stored.status else None
+
     def snapshot(self) -> Snapshot:
-        entries = sorted(self.workloads.items.values(), key=lambda entry: entry.stored.age_order)
-        workloads = {each.name: each for _, each in entries if isinstance(each, Workload)}
-        return Snapshot.of(self.all(InstanceType), self.all(Node), workloads)
+        """To check a request against. It is kept from call to call, and is not for deciding on."""
+        nodes, workloads = self.all(Node), self._live()
+        if self._snapshot.nodes.keys() - {node.name for node in nodes}:
+            self._snapshot, self._indexed = Snapshot(), {}
+        snapshot = self._snapshot
+        snapshot.set_policy(self._queue())
+        snapshot.types = {kind.name: kind for kind in self.all(InstanceType)}
+        for node in nodes:
+            if node.name not in snapshot.nodes or snapshot.nodes[node.name].node is not node:
+                snapshot.set_node(node)
+        for name in self._indexed.keys() - workloads.keys():
+            snapshot.remove(name)
+        for name, workload in workloads.items():
+            if self._indexed.get(name) is not workload:
+                snapshot.follow(name, workload)
+        self._indexed = workloads
+        return snapshot
+
+    def trial(self) -> Callable[[], Snapshot]:
+        """What builds the operator's snapshot as it now is, on any thread."""
+        facts, memory = (self.all(InstanceType), self.all(Node), self._live(), self._queue()), self.memory()
+        return lambda: Snapshot.of(*facts, memory.read() if memory else None)
+
+    def _queue(self) -> QueuePolicy:
+        return next((policy.queue for policy in self.all(Policy)), QueuePolicy())
+
+    def _live(self) -> dict[str, Workload]:
+        """With those outside the projects, which take room too."""
+        workloads = (each for _, each in self.workloads.items.values() if isinstance(each, Workload))
+        return {each.name: each for each in workloads if each.attempt or not each.spec.stopped_by}
 
     def sync(self) -> None:
         """Take in what the informers have seen, and tell the watchers."""
@@ -127,9 +161,10 @@ class Mirror:
         self._told = {node: at for node, at in self._told.items() if (Node, node) in self._entries}
         self._told |= {node: each.at for node, each in new.items()}
         runs: dict[object, str] = {
-            (stored.key[0], stored.status.pod): resource.name
+            pod: resource.name
             for stored, resource in self._entries.values()
-            if isinstance(resource, Workload) and stored.status
+            if isinstance(resource, Workload)
+            for pod in stored.pods
         }
         return [
             each.but(
@@ -151,6 +186,7 @@ class Mirror:
             name=self._name,
             derive=not stored.spec or stored.spec.derive,
             drained=stored.spec.drained if stored.spec else {},
+            queue=stored.spec.queue if stored.spec else QueuePolicy(),
             server=self._address,
             problem="; ".join(filter(None, troubles)) or None,
         )
