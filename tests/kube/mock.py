@@ -11,6 +11,7 @@ import os
 import ssl
 import termios
 from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 from subprocess import DEVNULL, PIPE
 
 from aiohttp import web
@@ -192,3 +193,82 @@ class Mock:
             await asyncio.gather(*both, return_exceptions=True)
         await socket.close()
         return socket
+
+
+class Living(Mock):
+    """It also tells watchers of each write, and serves `logs`: by pod, lines as the kubelet stamps them.
+
+    It has no `absent` kind, drops the `unknown` fields of a spec as an older CRD would, and checks nothing.
+    """
+
+    def __init__(self, documents):
+        super().__init__({}, {})
+        self.logs, self.unknown, self.absent = {}, set(), set()
+        self._history, self._news = [], asyncio.Event()
+        for path, document in documents.items():
+            self.write(path, document)
+
+    def write(self, path, document):
+        """With no document, it is a deletion."""
+        last = document or self.documents.pop(path)
+        last = last | {"metadata": last["metadata"] | {"resourceVersion": str(len(self._history) + 1)}}
+        if document:
+            last["spec"] = {
+                key: each for key, each in last.get("spec", {}).items() if key not in self.unknown
+            }
+            self.documents[path] = last
+        self._history.append(
+            (path.split("/")[-2], {"type": "MODIFIED" if document else "DELETED", "object": last})
+        )
+        self._news.set()
+        self._news = asyncio.Event()
+        return last
+
+    async def _answer(self, request):
+        path, last = request.path.removesuffix("/status"), request.path.rpartition("/")[2]
+        if last in self.absent:
+            return refusal(404, "the server could not find the requested resource")
+        if "watch" in request.query:
+            return await self._watch(request, last)
+        if "limit" in request.query:
+            items = [each for at, each in self.documents.items() if at.split("/")[-2] == last]
+            return web.json_response(
+                {"metadata": {"resourceVersion": str(len(self._history))}, "items": items}
+            )
+        if request.method == "POST":
+            made = await request.json()
+            name = made["metadata"]["name"]
+            made["metadata"] |= {"uid": name, "creationTimestamp": datetime.now(UTC).isoformat()}
+            return web.json_response(self.write(f"{path}/{name}", made))
+        if last == "log":
+            return self._log(path.split("/")[-2], request.query.get("sinceTime", ""))
+        if path not in self.documents:
+            return refusal(404, "not found")
+        if request.method == "GET":
+            return web.json_response(self.documents[path])
+        return web.json_response(self.write(path, self._changed(request, path, await request.json())))
+
+    def _changed(self, request, path, body):
+        if request.method != "PATCH":
+            return body if request.method == "PUT" else None
+        if request.content_type == "application/merge-patch+json":
+            return merged(self.documents[path], body)
+        assert {each["op"] for each in body} == {"add"}
+        added = {each["path"].removeprefix("/spec/"): each["value"] for each in body}
+        return self.documents[path] | {"spec": self.documents[path]["spec"] | added}
+
+    def _log(self, pod, since):
+        if pod not in self.logs:
+            return refusal(500, "dial tcp: i/o timeout")
+        return web.Response(text="".join(line for line in self.logs[pod] if line[:19] >= since[:19]))
+
+    async def _watch(self, request, plural):
+        response, seen = web.StreamResponse(), int(request.query["resourceVersion"])
+        await response.prepare(request)
+        with suppress(OSError):
+            while True:
+                news, events, seen = self._news, self._history[seen:], len(self._history)
+                if lines := [json.dumps(event) + "\n" for of, event in events if of == plural]:
+                    await response.write("".join(lines).encode())
+                await news.wait()
+        return response
