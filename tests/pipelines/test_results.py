@@ -25,7 +25,7 @@ def test_a_sent_folder_leaves_out_what_git_would_and_is_repeated_as_it_was(lab):
 
 
 def test_a_client_on_another_machine_sends_its_folder_and_not_its_shell(lab, monkeypatch):
-    monkeypatch.setattr("runrig.client.api.machine_id", lambda: "another")
+    monkeypatch.setattr("runrig.client.runs.machine_id", lambda: "another")
     lab.work.commit({"n": "sent"})
     run = lab.ann.run(
         ["sh", "-c", "cat n; echo $MINE"], directory=lab.work.folder, environment={"MINE": "x"}, send=None

@@ -29,6 +29,8 @@ _COMMANDS = {
     "logs": ("runs:logs", "Print a run's output."),
     "wait": ("runs:wait", "Wait for a run to end, and exit with its status."),
     "stop": ("runs:stop", "End runs, with all their processes."),
+    "queue": ("queue:queue", "Show who waits, why and until when, and who holds which card."),
+    "priority": ("queue:priority", "Change the priority of a run or a sweep."),
     "quota": ("quotas:app", "Show each project's guarantee, limit and use, and change them."),
     "exec": ("shells:exec_", "Open a shell beside a running run, to debug it."),
     "instances": ("instances:app", "Keep a workspace of your own on a card: add, start, stop and delete."),

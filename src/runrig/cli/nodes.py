@@ -44,7 +44,7 @@ def list_(*, cluster: str | None = None, json: Json = False) -> None:
 
 
 def _runs_on(client: Client, node: Node) -> list[Run]:
-    return [run for run in client.runs() if (run.cluster, run.node) == (node.cluster, node.name)]
+    return [run for run in client.runs() if run.cluster == node.cluster and run.member_on(node.name)]
 
 
 def _listed(runs: list[Run]) -> str:

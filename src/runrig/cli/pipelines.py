@@ -21,8 +21,8 @@ from runrig.cli.terminal import (
     show,
 )
 from runrig.client import Client
-from runrig.client.api import RECONNECT_SECONDS
 from runrig.client.locating import Unreachable
+from runrig.client.runs import RECONNECT_SECONDS
 from runrig.model.errors import RunrigError
 from runrig.model.pipelines import Pipeline
 

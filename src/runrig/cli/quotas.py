@@ -39,6 +39,19 @@ def _print(quotas: list[ProjectQuota]) -> None:
     )
 
 
+@app.default
+@app.command(name="list")
+def list_quotas(*, project: str | None = None, cluster: str | None = None, json: Json = False) -> None:
+    """Show your projects' guarantees and limits, and what they use, borrow and wait for.
+
+    RECENT HOURS is past use, which counts half after each half-life. Of two projects, the one with less goes
+    first. An administrator sees every project.
+    """
+    none = "There is no quota, and nothing has run: all that is free may be borrowed."
+    with Client() as client:
+        show(client.quotas(project=project, cluster=cluster), json, _print, none)
+
+
 @app.command(name="set")
 def set_quota(
     project: str,

@@ -8,7 +8,7 @@ from typing import Annotated
 from cyclopts import Parameter
 from rich.filesize import decimal
 
-from runrig.cli.runs import place_of
+from runrig.cli.runs import place_of, size_of
 from runrig.cli.terminal import Json, Project, Yes, confirm, harmless, print_json, print_table, say, show
 from runrig.client import Client
 from runrig.model.errors import Invalid
@@ -26,8 +26,16 @@ def show_run(name: str, /, *, json: Json = False) -> None:
     facts = [
         ("Phase", run.phase + f": {run.reason}" * bool(run.reason)),
         ("User", f"{run.user}, in {run.project}"),
-        ("Size", f"{run.ask} of {run.type}"),
+        ("Size", f"{size_of(run)} of {run.type}"),
         ("Where", place_of(run)),
+        ("Priority", str(run.priority or "")),
+        ("Retries", str(run.retries or "")),
+        *(
+            ("Attempt", f"{each.number} on {', '.join(each.nodes)}: {each.outcome}")
+            for each in run.attempts
+            if each.outcome
+        ),
+        ("Sweep", f"{run.sweep.name}, index {run.sweep.index}" if run.sweep else None),
         ("Command", shlex.join(run.command)),
         ("Image", run.image),
         ("Digest", run.image_digest),

@@ -3,15 +3,16 @@
 import os
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
 from pathlib import Path
 from types import FrameType
 from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from runrig.cli.runs import place_of, report_end
+from runrig.cli.queue import describe_outlook
+from runrig.cli.runs import place_of, report_end, report_ends
 from runrig.cli.terminal import Count, Json, Several, harmless, print_bytes, print_json, say
 from runrig.client import Client
 from runrig.model.base import shorten
@@ -39,6 +40,7 @@ def run(
     nodes: Count = "1",
     priority: Count = "0",
     retries: Count = "0",
+    array: Annotated[str | None, Parameter(metavar="INDEXES")] = None,
     name: str | None = None,
     env: Annotated[list[str] | None, Parameter(alias="-e", json_list=False)] = None,
     secret: Several = None,
@@ -87,6 +89,9 @@ def run(
         From -1000 to 1000; a higher one goes first. Above 0 takes an owner of the project.
     retries
         Queue it again if it fails, up to this many times. It finds its earlier $RUNRIG_OUTPUT.
+    array
+        Make a sweep: a run for each index, which it finds in $RUNRIG_ARRAY_INDEX. Write `0-99`, `1,3,7` or
+        `0-15:4`, and add `%10` for at most ten at once.
     name
         The run's name. One is made up otherwise.
     env
@@ -137,12 +142,21 @@ def run(
         "send": False if send is None and _at_home() else send,
     }
     with Client() as client:
+        if array is not None and not dry_run:
+            return _sweep(client, client.make_sweep(command, array, **options), detach, json)
         if not (dry_run or detach):
             return _attached(client, lambda: client.run(command, **options))
-        made = client.run(command, dry_run=dry_run, **options)
+        if array is None:
+            made = client.run(command, dry_run=dry_run, **options)
+        else:
+            [made] = client.sweep(command, array, dry_run=True, **options)
     if dry_run and not json:
-        outcome = f"It would start now on {place_of(made)}." if made.node else f"It would be {made.reason}."
-        print(harmless(f"{_size_of(made)}. {outcome}"))
+        it = f"The first of {made.sweep.count:,}" if made.sweep else "It"
+        outcome = (
+            f"{it} would start now on {place_of(made)}." if made.node else f"{it} would be {made.reason}."
+        )
+        outlook = f" {describe_outlook(made.outlook)}" if made.outlook else ""
+        print(harmless(f"{_size_of(made)}. {outcome}{outlook}"))
     else:
         _tell_of(made, json)
     _caution(client, made)
@@ -196,7 +210,10 @@ def variable(typed: str) -> tuple[str, str]:
 
 def _size_of(run: Run) -> str:
     cpu = "" if run.ask.mode is Mode.CPU else f"{run.cpu:g} CPU and "
-    return f"{run.ask} of {run.type}, with {cpu}{describe_size(run.memory)} of RAM"
+    return (
+        f"{run.ask} of {run.type}, with {cpu}{describe_size(run.memory)} of RAM"
+        + f", on each of {run.nodes} nodes" * (run.nodes > 1)
+    )
 
 
 def _caution(client: Client, run: Run) -> None:
@@ -212,8 +229,8 @@ def _caution(client: Client, run: Run) -> None:
 class _Interruption:
     """The first Ctrl-C or SIGTERM stops the run, whose last output still shows. The second leaves at once."""
 
-    def __init__(self) -> None:
-        self.status = 0
+    def __init__(self, stop: Callable[[Client, str], object] = Client.stop) -> None:
+        self.status, self._ask = 0, stop
         self._run: str | None = None
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._handle)
@@ -235,11 +252,32 @@ class _Interruption:
     def _stop(self, run: str) -> None:
         try:
             with Client() as client:  # The other one is in the middle of a request.
-                client.stop(run)
+                self._ask(client, run)
         except RunrigError as error:
             raise RunrigError(f"{run} goes on, until `runrig stop {run}`: {error}") from None
         with suppress(RuntimeError):  # The signal may have come in the middle of a message.
             say(f"Stopping {run}.")
+
+
+def _sweep(client: Client, making: Generator[Run], detach: bool, json: bool) -> int:
+    interruption, made = _Interruption(Client.stop_sweep), list[Run]()
+    with closing(making):
+        for run in making:
+            made.append(run)
+            if interruption.status:
+                break
+            if detach and not json:
+                print(run.name, flush=True)
+    assert made[0].sweep
+    sweep = made[0].sweep.name
+    interruption.aim_at(sweep)
+    _caution(client, made[0])
+    if json:
+        print_json(made)
+    if not interruption.status:
+        say(f"Sweep {sweep} has {len(made):,} run{'s' * (len(made) > 1)}, each with its own log.")
+    status = 0 if detach else report_ends(client, sweep)[1]
+    return interruption.status or status
 
 
 def _attached(client: Client, submit: Callable[[], Run]) -> int:

@@ -1,42 +1,29 @@
-"""The client, with its methods for clusters, types, archives and runs."""
+"""The client, with its methods for clusters, types and archives."""
 
-import os
-import re
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import Any, Literal, TypeVar
+from collections.abc import Sequence
+from typing import Literal
 
 from runrig.client.calling import path_of
 from runrig.client.images import Images
 from runrig.client.instances import Instances
-from runrig.client.keeping import Keeping, own_umask
-from runrig.client.locating import Unreachable
 from runrig.client.people import People
 from runrig.client.pipelines import Pipelines
 from runrig.client.queue import Queue
 from runrig.client.records import Records
+from runrig.client.runs import Runs
 from runrig.client.sessions import Sessions
 from runrig.client.ssh import Ssh
 from runrig.client.storage import Storage
 from runrig.model.archives import Archive, Offer
-from runrig.model.base import DEFAULT_PROJECT, LOCAL_CLUSTER, Page, shorten
+from runrig.model.base import DEFAULT_PROJECT, LOCAL_CLUSTER, Page
 from runrig.model.clusters import NewCluster, Policy, PolicyChange
-from runrig.model.errors import CodeWanted, Invalid
 from runrig.model.hardware import Drain, Node
 from runrig.model.instance_types import Flavor, InstanceType, NewInstanceType
 from runrig.model.quantities import format_size
-from runrig.model.runs import NewRun, Rerun, Run, RunEvent
 from runrig.model.servers import ServerStatus
-from runrig.parcels.machines import commit_of, machine_id
-
-RECONNECT_SECONDS = 60
-
-T = TypeVar("T")
 
 
-class Client(People, Records, Storage, Images, Keeping, Pipelines, Instances, Queue, Ssh, Sessions):
+class Client(People, Records, Storage, Images, Runs, Pipelines, Instances, Queue, Ssh, Sessions):
     """With no arguments it finds the server as the command line does. Every failure is a RunrigError."""
 
     def status(self) -> ServerStatus:
@@ -148,114 +135,3 @@ class Client(People, Records, Storage, Images, Keeping, Pipelines, Instances, Qu
 
     def remove_archive(self, name: str) -> None:
         self._send("DELETE", path_of("archives", name))
-
-    def run(
-        self,
-        command: Sequence[str | os.PathLike[str]],
-        *,
-        dry_run: bool = False,
-        directory: str | os.PathLike[str] = ".",
-        environment: Mapping[str, str] | None = None,
-        send: bool | None = False,
-        **options: Any,
-    ) -> Run:
-        """Queue a run and return at once. `options` are the flags of `runrig run`, such as `slice=30`.
-
-        The run starts in `directory`, with this process's variables unless `environment` replaces them.
-        With `send` it starts in a copy that the server keeps; with None, only where it cannot use the folder.
-        """
-        if isinstance(command, str):
-            raise Invalid(f"give the command as a list, such as ['sh', '-c', {shorten(command)}]")
-        command = [os.fspath(word) if isinstance(word, os.PathLike) else word for word in command]
-        if type(options.get("time")) in (int, float):
-            options["time"] = f"{options['time']:f}s"
-        try:
-            folder = str(Path(directory).absolute())
-        except FileNotFoundError:
-            raise Invalid("the current folder has been deleted: change to another") from None
-        shell = {"environment": _variables() if environment is None else environment, "umask": own_umask()}
-        new = NewRun.checked(command=command, directory=folder, **shell | options)
-        if send is not False:
-            new = new.but(machine=machine_id(), offers_code=True)
-        if not send or dry_run:
-            with suppress(CodeWanted):
-                return self._call(Run, "POST", "/runs", new, dryRun=dry_run)
-        project = new.project or self._call(Run, "POST", "/runs", new, dryRun=True).project
-        new = new.but(
-            project=project, code=self.send_code(folder, project=project), commit=commit_of(Path(folder))
-        )
-        return self._call(Run, "POST", "/runs", new)
-
-    def rerun(self, name: str, *, new_name: str | None = None) -> Run:
-        """Queue a run with the same code, image, size, variables and inputs."""
-        again = Rerun.checked(name=new_name, environment=_variables(), machine=machine_id())
-        return self._call(Run, "POST", path_of("runs", name) + "/rerun", again)
-
-    def runs(self, *, all: bool = False, project: str | None = None, user: str | None = None) -> list[Run]:
-        """Runs that wait or run, oldest first. `all` adds those that have ended."""
-        return self._list(Page[Run], "/runs", all=all, project=project, user=user)
-
-    def get_run(self, name: str) -> Run:
-        return self._call(Run, "GET", path_of("runs", name))
-
-    def events(self, name: str) -> list[RunEvent]:
-        return self._list(Page[RunEvent], path_of("runs", name) + "/events")
-
-    def stop(self, name: str) -> Run:
-        """Ask for a run to end. `wait` returns once it has."""
-        return self._call(Run, "POST", path_of("runs", name) + "/stop")
-
-    def watch(self, name: str) -> Iterator[Run]:
-        """The run now and at each change, until it has ended. It lasts through a restart of the server."""
-
-        def read() -> Iterator[Run | None]:
-            with self._transport.stream("GET", path_of("runs", name) + "/watch") as response:
-                yield from (Run.model_validate_json(line) for line in response.iter_lines())
-
-        return _across_restarts(read)
-
-    def wait(self, name: str) -> Run:
-        *_, ended = self.watch(name)
-        return ended
-
-    def logs(self, name: str, *, follow: bool = False) -> Iterator[bytes]:
-        """A run's output. With `follow` it goes on until the run ends, through a restart of the server."""
-        offset = 0
-
-        def read() -> Iterator[bytes | None]:
-            nonlocal offset
-            path = path_of("runs", name) + "/logs"
-            with self._transport.stream("GET", path, follow=follow, offset=offset) as response:
-                yield None
-                for chunk in response.iter_bytes():
-                    offset += len(chunk)
-                    yield chunk
-
-        return _across_restarts(read)
-
-
-def _variables() -> dict[str, str]:
-    return {k: v for k, v in os.environ.items() if k and not re.search("[\ud800-\udfff]", k + v)}
-
-
-def _across_restarts(read: Callable[[], Iterator[T | None]]) -> Iterator[T]:
-    """Read a stream, and open it again if it breaks. None only says that the server has answered."""
-    deadline = 0.0
-    while True:
-        answered = False
-        try:
-            for item in read():
-                answered = True
-                if item is not None:
-                    yield item
-            return
-        except Unreachable:
-            if answered:
-                deadline = time.monotonic() + RECONNECT_SECONDS
-            if not deadline:
-                raise
-            if time.monotonic() > deadline:
-                raise Unreachable(
-                    "the server has gone; the run goes on, and `runrig up` finds it again"
-                ) from None
-            time.sleep(0.2)

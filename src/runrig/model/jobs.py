@@ -23,13 +23,17 @@ Text = Annotated[Word, WithJsonSchema({"type": ["string", "number", "boolean"]})
 
 
 class Build(Input):
-    """`dockerfile` is from the repository's root; by default, the context's Dockerfile or Containerfile."""
+    """`dockerfile` is from the repository's root; by default, the context's Dockerfile or Containerfile.
+
+    An `optional` build is left out on a server with no registry, where the job then runs with no image.
+    """
 
     context: InnerPath = ""
     dockerfile: InnerPath | None = None
     args: Annotated[dict[Variable, Text], Field(max_length=100)] = Field(default_factory=dict)
     target: Annotated[str, Field(pattern=r"^\w[\w.-]{0,100}$")] | None = None
     cpus: Count = 1
+    optional: bool = False
 
 
 def _build(value: Any) -> Any:

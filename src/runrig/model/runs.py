@@ -12,9 +12,9 @@ from runrig.model.errors import Invalid
 from runrig.model.keeping import ModelReference, Provenance, SecretName
 from runrig.model.limits import Limits
 from runrig.model.quantities import Duration, Size
-from runrig.model.queueing import MAX_MEMBERS, MAX_RETRIES, Priority
+from runrig.model.queueing import MAX_MEMBERS, MAX_RETRIES, Outlook, Priority, Sweep
 from runrig.model.usage import measured_part
-from runrig.model.workloads import Ask, Attempt, Grant, Mode, Phase, Workload
+from runrig.model.workloads import Ask, Attempt, Grant, Member, Mode, Phase, Workload
 
 # Linux refuses to start a program with a longer argument or variable.
 MAX_WORD_BYTES = 128 * 1024 - 1
@@ -147,6 +147,10 @@ class Rerun(Shell):
     name: Name | None = None
 
 
+class PriorityChange(Input):
+    priority: Priority
+
+
 class RunEvent(Model):
     """A `note` is a reason that the run gave for a time. The other kinds are its steps."""
 
@@ -156,9 +160,39 @@ class RunEvent(Model):
     message: str
 
 
-class Run(Model):
-    """`devices` are the IDs that the run sees.
+class RunAttempt(Model):
+    """`outcome` is how it ended, if the run was then queued again.
 
+    `interruption` says what cut it short. `preempted` and `fault` cost the run none of its retries.
+    """
+
+    number: int
+    nodes: tuple[str, ...]
+    placed_at: datetime
+    started_at: datetime | None = None
+    ended_at: datetime | None = None
+    exit_code: int | None = None
+    interruption: str | None = None
+    outcome: str | None = None
+
+    @classmethod
+    def of(cls, attempt: Attempt) -> "RunAttempt":
+        return cls.model_construct(
+            number=attempt.number,
+            nodes=tuple(member.node for member in attempt.members),
+            placed_at=attempt.placed_at,
+            started_at=attempt.started_at,
+            ended_at=attempt.ended_at,
+            exit_code=attempt.exit_code,
+            interruption=attempt.interruption.cause if attempt.interruption else None,
+            outcome=attempt.outcome,
+        )
+
+
+class Run(Model):
+    """`devices` are the IDs that the run sees. They, `node` and `grants` are of the first of its `members`.
+
+    Those, `startedAt` and `exitCode` are of its present or last attempt, and are empty while it waits.
     `enforcement` tells a partition from other parts of a card. `limits` are those that hold a slice now.
     """
 
@@ -195,6 +229,16 @@ class Run(Model):
     directory: str | None = None  # Where it ran in place, with no copy kept.
     provenance: Provenance = Field(default_factory=Provenance)
     env: dict[str, str] | None = None  # Told of one run at a time, to those who could repeat it.
+    nodes: int = 1  # Each gets the whole ask.
+    members: tuple[Member, ...] = ()
+    priority: int = 0
+    retries: int = 0
+    attempts: tuple[RunAttempt, ...] = ()
+    sweep: Sweep | None = None
+    outlook: Outlook | None = None  # Of a dry run that would wait.
+
+    def member_on(self, node: str) -> Member | None:
+        return next((member for member in self.members if member.node == node), None)
 
     @property
     def exit_status(self) -> int:
@@ -216,7 +260,7 @@ class Run(Model):
         member = attempt.members[0] if attempt else None
         grants = member.grants if member else ()
         use, held = (attempt.use, attempt.cards(demand.ask)) if attempt else (None, 0)
-        could_be_a_slice = len(grants) == 1 and demand.ask.mode is not Mode.PARTITIONED
+        could_be_a_slice = len(grants) == spec.nodes == 1 and demand.ask.mode is not Mode.PARTITIONED
         held_by: dict[Mode, Literal["accounted", "hardware"]] = {
             Mode.SHARED: "accounted",
             Mode.SLICED: "accounted",
@@ -229,6 +273,13 @@ class Run(Model):
             node=member.node if member else None,
             devices=tuple(grant.device for grant in grants),
             grants=grants,
+            nodes=spec.nodes,
+            members=attempt.members if attempt else (),
+            priority=spec.priority,
+            retries=spec.retries,
+            attempts=tuple(map(RunAttempt.of, status.attempts)),
+            sweep=spec.sweep,
+            outlook=status.outlook,
             user=spec.user,
             project=workload.project,
             cluster=cluster,

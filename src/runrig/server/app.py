@@ -49,6 +49,7 @@ from runrig.server.ssh import pages as key_pages
 from runrig.server.storage import pages as storage_pages
 from runrig.server.storage import routes as storage
 from runrig.server.storage.gateway import Gateway
+from runrig.server.sweeps import routes as sweeps
 from runrig.server.web import routes as web
 from runrig.server.web import terminal
 
@@ -104,6 +105,7 @@ def create_app(services: Services) -> FastAPI:
         nodes,
         instance_types,
         runs,
+        sweeps,
         queue,
         monitoring,
         users,

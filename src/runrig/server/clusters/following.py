@@ -43,6 +43,7 @@ class Follower:
     """In a replica that does not lead. It keeps no records, and waits for those that the leader keeps.
 
     `problem` says why the cluster cannot be followed, and `lost_at` since when, if it ever was.
+    `heard` counts the cluster's changes, and `asked` those that this replica has made.
     """
 
     def __init__(self, name: str, cluster: Cluster, replica: Replica) -> None:
@@ -50,6 +51,7 @@ class Follower:
         self.problem: str | None = None
         self.lost_at: datetime | None = None
         self.recent = Recent()
+        self.heard = self.asked = 0
         self._answered = asyncio.Event()
 
     @asynccontextmanager
@@ -68,6 +70,7 @@ class Follower:
         applied = await self.cluster.apply(resource)
         async with _patience():
             await self._recorded(applied, applied.revision, gone=False)
+        self.asked += 1
         return applied
 
     async def delete(self, resource: Resource) -> None:
@@ -96,6 +99,7 @@ class Follower:
                         if any(reading.holders for reading in changes.readings):
                             self._replica.database.announce_change()
                         if changes.lasting:
+                            self.heard += 1
                             await self._take(changes)
                         self._set_problem(None)
                         self._answered.set()

@@ -39,7 +39,7 @@ async def show_node(visit: Visiting, caller: AnyCaller, node: routes.Named) -> R
         node=node,
         cluster=await visible_cluster(visit.services, caller, node.cluster),
         figure=figure(node),
-        running=sum(run.node == node.name for run in runs),
+        running=sum(bool(run.member_on(node.name)) for run in runs),
     )
 
 

@@ -53,7 +53,9 @@ def record(connection: Connection, cluster: str, changes: Changes) -> None:
         )
         told = {name: draft.but(user=name) for name in administrators}
         for run in runs:
-            if run.node == node.name and any(grant.index == card.index for grant in run.grants):
+            if (member := run.member_on(node.name)) and any(
+                each.index == card.index for each in member.grants
+            ):
                 message = f"{draft.message}. Your run {run.name} is on it"
                 told[run.user] = draft.but(user=run.user, project=run.project, message=message)
         drafts += told.values()

@@ -9,6 +9,7 @@ def page_of(notice: Notice) -> str | None:
     subject = quote(notice.subject)
     return {
         "run": f"/runs/{subject}",
+        "sweep": f"/runs?sweep={subject}",
         "instance": f"/instances/{subject}",
         "pipeline": f"/pipelines/{subject}",
         "trigger": f"/repositories/{notice.project}/{subject}",

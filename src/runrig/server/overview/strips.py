@@ -46,8 +46,9 @@ class Field:
 def fields(nodes: Iterable[Node], runs: Iterable[Run]) -> list[tuple[Node, list[Field]]]:
     holdings = defaultdict(list)
     for run in runs:
-        for grant in run.grants:
-            holdings[run.cluster, run.node, grant.index].append((run, grant))
+        for member in run.members:
+            for grant in member.grants:
+                holdings[run.cluster, member.node, grant.index].append((run, grant))
     return [
         (node, [_field(card, holdings[node.cluster, node.name, card.index]) for card in node.cards])
         for node in nodes

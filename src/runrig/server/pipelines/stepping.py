@@ -91,7 +91,7 @@ class Pass:
             return step.but(state=run.phase.value, reason=None)
         if last and run.phase is Phase.SUCCEEDED:
             return await self._finish(step)
-        if last and (self._stopped_by or run.phase is Phase.STOPPED or len(step.runs) > self._retries(step)):
+        if last and (self._stopped_by or run.phase is Phase.STOPPED or self._retries(step) < run.retries):
             return step.but(state=run.phase.value, reason=run.reason)
         if self._stopped_by:
             return step.but(state="Stopped", reason=f"stopped by {self._stopped_by} before it started")
@@ -102,7 +102,8 @@ class Pass:
         return await (self._build(number, step) if step.builds else self._run(number, step, needs))
 
     def _retries(self, step: Step) -> int:
-        return self._plan.jobs[step.job].retries
+        """For its next run. A job's run retries by itself, with all that are left; a build is run anew."""
+        return self._plan.jobs[step.job].retries - len(step.runs)
 
     async def _finish(self, step: Step) -> Step:
         publish = self._plan.jobs[step.job].publish
@@ -128,6 +129,7 @@ class Pass:
         env = job.env | self._plan.variables | step.parameters | {"RUNRIG_JOB": step.job}
         image = self._plan.images.get(step.job) or (needs[0].image if job.build else job.image)
         given = options | {"command": job.command, "env": env, "image": image, "time": None}
+        given["retries"] = self._retries(step)
         inputs = [Source(folder=_folder(need), run=need.runs[-1]) for need in needs if not need.builds]
         return await self._start(
             number, step.but(image=image), NewRun.checked(**given).but(time=job.time), inputs

@@ -9,7 +9,7 @@ from runrig.model.base import shorten
 from runrig.model.clusters import Policy
 from runrig.model.errors import Invalid, NotFound
 from runrig.model.queueing import Quota
-from runrig.model.quotas import QuotaChange
+from runrig.model.quotas import ProjectQuota, QuotaChange
 from runrig.scheduling.books import Pool
 from runrig.server.accounts.callers import Caller
 from runrig.server.clusters.changing import change_policy
@@ -25,6 +25,15 @@ def with_quotas(
     """Each cluster and flavor for which the project has one."""
     found = policies.all(connection, policies.within(clusters))
     return {(policy.name, flavor) for policy in found for flavor in policy.queue.quotas.get(project, ())}
+
+
+def on_record(connection: Connection, clusters: Collection[str]) -> list[ProjectQuota]:
+    return [
+        ProjectQuota(project=project, cluster=policy.name, flavor=flavor, **dict(quota))
+        for policy in policies.all(connection, policies.within(clusters))
+        for project, quotas in policy.queue.quotas.items()
+        for flavor, quota in quotas.items()
+    ]
 
 
 def on_offer(connection: Connection, clusters: Collection[str] | None) -> set[tuple[str, str]]:

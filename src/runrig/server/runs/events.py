@@ -1,37 +1,49 @@
 """A run's events. Its steps come from its own times; the reasons that it gives are noted as seen."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
 from runrig.model.runs import RunEvent
-from runrig.model.workloads import Phase, Workload
+from runrig.model.workloads import Attempt, Phase, Workload
 
 MAX_NOTES = 50
+_TURNS = (Phase.STARTING, Phase.RUNNING, Phase.QUEUED)  # Of one attempt, and the wait that follows it.
 
 
 def noted(notes: list[Any], workload: Workload) -> list[Any]:
-    """The first note is kept, and the latest."""
-    phase, reason = workload.state.phase, workload.state.reason
-    if phase.ended or not reason or (notes and notes[-1][1:] == [phase, reason]):
+    """Each is a time, a phase, a reason and the number of attempts by then. The first and the latest stay."""
+    state = workload.state
+    note = [state.phase, state.reason, len(state.attempts)]
+    if state.phase.ended or not state.reason or (notes and notes[-1][1:] in (note, note[:2])):
         return notes
-    return [*notes[:1], *notes[1:][2 - MAX_NOTES :], [datetime.now(UTC).isoformat(), phase, reason]]
+    return [*notes[:1], *notes[1:][2 - MAX_NOTES :], [datetime.now(UTC).isoformat(), *note]]
+
+
+def _of_attempt(attempt: Attempt) -> Iterator[RunEvent]:
+    nodes = ", ".join(member.node for member in attempt.members)
+    message = f"placed on {nodes}" + f" for attempt {attempt.number}" * (attempt.number > 1)
+    yield RunEvent(at=attempt.placed_at, phase=Phase.STARTING, kind="placed", message=message)
+    if attempt.started_at:
+        yield RunEvent(at=attempt.started_at, phase=Phase.RUNNING, kind="started", message="started")
+    if attempt.outcome and attempt.ended_at:
+        message = f"queued again: {attempt.outcome}"
+        yield RunEvent(at=attempt.ended_at, phase=Phase.QUEUED, kind="note", message=message)
 
 
 def events_of(workload: Workload, notes: list[Any]) -> list[RunEvent]:
     state = workload.state
-    middle = [RunEvent(at=at, phase=phase, kind="note", message=reason) for at, phase, reason in notes]
-    for attempt in state.attempts:
-        nodes = ", ".join(member.node for member in attempt.members)
-        middle.append(
-            RunEvent(at=attempt.placed_at, phase=Phase.STARTING, kind="placed", message=f"placed on {nodes}")
-        )
-        if attempt.started_at:
-            middle.append(
-                RunEvent(at=attempt.started_at, phase=Phase.RUNNING, kind="started", message="started")
-            )
+    numbered = [
+        (attempt.number, False, event) for attempt in state.attempts for event in _of_attempt(attempt)
+    ]
+    known = {(number, event.message) for number, _, event in numbered}
+    for at, phase, reason, *rest in notes:
+        number = rest[0] if rest else int(phase != Phase.QUEUED)
+        if (number, reason) not in known:
+            numbered.append((number, True, RunEvent(at=at, phase=phase, kind="note", message=reason)))
     # A note is timed by the server, which may hear of a phase only after the next has begun.
-    phases = list(Phase)
-    middle.sort(key=lambda event: (phases.index(event.phase), event.kind == "note", event.at))
+    numbered.sort(key=lambda each: (each[0], _TURNS.index(each[2].phase), each[1], each[2].at))
+    middle = [event for _, _, event in numbered]
     submitted = f"submitted by {workload.spec.user}"
     events = [
         RunEvent(at=workload.created_at, phase=Phase.QUEUED, kind="submitted", message=submitted),

@@ -57,7 +57,7 @@ async def show_run(visit: Visiting, found: Found) -> Response:
         run=run,
         outputs=outputs,
         no_outputs=no_outputs,
-        charts=charts(history, sum(grant.memory_mib or 0 for grant in run.grants)),
+        charts=charts(history, sum(grant.memory_mib or 0 for each in run.members for grant in each.grants)),
         events=events_of(found.workload, found.notes),
         as_of=visit.services.clusters.as_of(found.cluster),
     )

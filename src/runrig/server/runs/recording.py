@@ -11,12 +11,13 @@ from sqlalchemy import Connection, Row, select
 from runrig.clusters.interface import Changes
 from runrig.model.notices import Notice
 from runrig.model.usage import measured_part
-from runrig.model.workloads import Phase, Workload
+from runrig.model.workloads import Interruption, Phase, Workload
 from runrig.server.notices.records import post
 from runrig.server.pipelines.records import wake
 from runrig.server.records import upsert
 from runrig.server.runs import events
-from runrig.server.runs.records import holdings, runs, tallies, unfinished
+from runrig.server.runs.records import find, holdings, runs, tallies, unfinished
+from runrig.server.sweeps.records import last_word
 
 _AT_ONCE = 1000
 
@@ -42,17 +43,18 @@ def _store(connection: Connection, cluster: str, workloads: list[Workload]) -> N
     )
     before: dict[str, Row[*tuple[Any, ...]]] = {row.name: row for row in connection.execute(query)}
     rows, notices, ends = [], [], Counter[tuple[str, str]]()
+    sweeps: dict[str, Workload] = {}
     for workload in workloads:
         old, phase, spec = before.get(workload.name), workload.state.phase, workload.spec
         project, owner = (old.project, old.owner) if old else (workload.project, spec.user)
         had_ended = bool(old and old.ended)
         ends[project, owner] += phase.ended - had_ended
-        # A pipeline tells of its own end, once.
-        expected = (phase is Phase.STOPPED and spec.stopped_by == spec.user) or (
-            spec.provenance.pipeline and not spec.provenance.rerun_of
-        )
-        if phase.ended and not had_ended and not expected:
-            notices.append(_notice(workload))
+        notices += _new_preemptions(connection, workload)
+        if phase.ended and not had_ended:
+            if spec.sweep and not spec.provenance.rerun_of:
+                sweeps[spec.sweep.name] = workload
+            elif not _expected(workload):
+                notices.append(_notice(workload))
         rows.append(
             {
                 "name": workload.name,
@@ -62,6 +64,7 @@ def _store(connection: Connection, cluster: str, workloads: list[Workload]) -> N
                 "ended": phase.ended,
                 "placed": phase in (Phase.STARTING, Phase.RUNNING),
                 "created_at": workload.created_at,
+                "sweep": spec.sweep and spec.sweep.name,
                 "notes": events.noted(old.notes if old else [], workload),
                 # A shell's variables often hold secrets, and history has no need of them.
                 "document": workload.model_dump_json(exclude={"spec": {"origin": {"environment"}}}),
@@ -75,6 +78,7 @@ def _store(connection: Connection, cluster: str, workloads: list[Workload]) -> N
         adding = tallies.update().filter_by(project=project, owner=owner).values(runs=tallies.c.runs + more)
         if more and not connection.execute(adding).rowcount:
             connection.execute(tallies.insert().values(project=project, owner=owner, runs=more))
+    notices += filter(None, (last_word(connection, workload) for workload in sweeps.values()))
     post(connection, notices)
     wake(
         connection, {name for w in workloads if w.state.phase.ended and (name := w.spec.provenance.pipeline)}
@@ -102,6 +106,43 @@ def _sevenths(profile: str | None) -> float:
     """For a partition whose share of its card is not on record."""
     slices = re.search(r"([0-9])g\.", profile or "")
     return int(slices[1]) / 7 if slices else 0
+
+
+def _expected(workload: Workload) -> bool:
+    """Whether its user knows of its end already. A pipeline tells of its own, once."""
+    spec = workload.spec
+    if spec.provenance.pipeline and not spec.provenance.rerun_of:
+        return True
+    warned = bool(spec.workspace and _preemptions(workload))
+    return workload.state.phase is Phase.STOPPED and (spec.stopped_by == spec.user or warned)
+
+
+def _preemptions(workload: Workload) -> list[Interruption]:
+    interruptions = (attempt.interruption for attempt in workload.state.attempts)
+    return [each for each in interruptions if each and each.cause == "preempted"]
+
+
+def _new_preemptions(connection: Connection, workload: Workload) -> Iterator[Notice]:
+    if not (preemptions := _preemptions(workload)):
+        return
+    old, workspace = find(connection, workload.name), workload.spec.workspace
+    noun, name = ("instance", workspace.instance) if workspace else ("run", workload.name)
+    for each in preemptions[len(_preemptions(old.workload)) if old else 0 :]:
+        when = f"{each.until.astimezone(UTC):%H:%M:%S} UTC"
+        fate = (
+            f"It will be stopped at {when}, and keeps its files"
+            if workspace
+            else f"It has until {when} to save its state, and is then queued again"
+        )
+        yield Notice(
+            id=0,
+            at=datetime.now(UTC),
+            user=workload.spec.user,
+            kind=f"{noun}.preempted",
+            subject=name,
+            project=workload.project,
+            message=f"{noun} {name} is preempted: {each.message}. {fate}",
+        )
 
 
 def _notice(workload: Workload) -> Notice:

@@ -40,6 +40,8 @@ runs = Table(
     Column("document", Text, nullable=False),
     Column("placed", Boolean, nullable=False, server_default=false()),  # It holds a place now.
     Column("notes", JSON, nullable=False, server_default="[]"),
+    Column("sweep", Key),
+    Index(None, "sweep", "ended"),
     Index(None, "ended", "created_at"),
     Index(None, "owner", "created_at"),
     Index(None, "created_at", "name"),
@@ -121,10 +123,12 @@ def page(
     newest_first: bool,
     paging: Paging,
 ) -> Page[Run]:
-    """`wanted` may have a `project` and an `owner`."""
+    """`wanted` may have a `project`, an `owner` and a `sweep`."""
     query = select(runs.c.document, runs.c.cluster).filter_by(**wanted).where(*seen_by(caller, runs))
     total = count(connection, query.filter_by(ended=False))
-    if ended_too:
+    if ended_too and "sweep" in wanted:
+        total = count(connection, query)
+    elif ended_too:
         tally = select(func.sum(tallies.c.runs)).filter_by(**wanted).where(*seen_by(caller, tallies))
         total += connection.scalar(tally) or 0
     else:

@@ -11,7 +11,7 @@ from fastapi.responses import StreamingResponse
 
 from runrig.model.base import Page
 from runrig.model.errors import Conflict, Forbidden, NotFound
-from runrig.model.runs import NewRun, Rerun, Run, RunEvent
+from runrig.model.runs import NewRun, PriorityChange, Rerun, Run, RunEvent
 from runrig.parcels.machines import machine_id
 from runrig.server.accounts.callers import AnyCaller
 from runrig.server.accounts.records import spelt
@@ -23,10 +23,10 @@ from runrig.server.runs.events import events_of
 from runrig.server.runs.finding import Found, find_run
 from runrig.server.runs.handing import log_of
 from runrig.server.runs.provisioning import repeating
-from runrig.server.runs.submitting import Background, submit
+from runrig.server.runs.submitting import Background, check_priority, submit
 from runrig.server.services import Using
 
-_AS_IT_COMES = {"X-Accel-Buffering": "no"}  # nginx would hold a stream back.
+AS_IT_COMES = {"X-Accel-Buffering": "no"}  # nginx would hold a stream back.
 
 router = APIRouter(prefix="/runs", tags=["runs"])
 
@@ -36,6 +36,7 @@ class Listing:
     all: bool = False
     project: str | None = None
     user: str | None = None
+    sweep: str | None = None
     sort: Literal["created", "-created"] = "created"
 
 
@@ -47,7 +48,8 @@ async def list_runs(
     if listing.project and not (caller.administrator or listing.project in caller.projects):
         raise no_project(listing.project)
     user = listing.user and await services.database.read(partial(spelt, typed=listing.user))
-    wanted = {name: value for name, value in {"project": listing.project, "owner": user}.items() if value}
+    given = {"project": listing.project, "owner": user, "sweep": listing.sweep}
+    wanted = {name: value for name, value in given.items() if value}
     return await services.database.read(
         lambda connection: records.page(
             connection, caller, wanted, listing.all, listing.sort == "-created", paging
@@ -90,7 +92,7 @@ async def watch_run(services: Using, caller: AnyCaller, name: str, found: Found)
                 await changed()
         yield run.model_dump_json(ensure_ascii=True) + "\n"
 
-    return StreamingResponse(lines(), media_type="application/x-ndjson", headers=_AS_IT_COMES)
+    return StreamingResponse(lines(), media_type="application/x-ndjson", headers=AS_IT_COMES)
 
 
 @router.get("/{name}/logs", response_class=StreamingResponse)
@@ -101,7 +103,7 @@ async def get_logs(
     return StreamingResponse(
         await log_of(services, found, offset, follow),
         media_type="text/plain",
-        headers=_AS_IT_COMES | {"X-Content-Type-Options": "nosniff"},
+        headers=AS_IT_COMES | {"X-Content-Type-Options": "nosniff"},
     )
 
 
@@ -121,6 +123,28 @@ async def stop_run(services: Using, caller: AnyCaller, found: Found) -> Run:
     return (await find_run(services, caller, name)).run
 
 
+@router.post("/{name}/priority")
+async def set_priority(services: Using, caller: AnyCaller, found: Found, change: PriorityChange) -> Run:
+    """It orders the run while it waits, now or after an attempt. Above 0 takes an owner of its project."""
+    workload, name = found.workload, found.workload.name
+    if not caller.may_stop(found.project, found.owner):
+        raise Forbidden(f"you may not change {name}: ask its user, or an owner of {found.project}")
+    check_priority(caller, found.project, change.priority)
+    if workload.state.phase.ended:
+        raise Conflict(f"{name} has ended, so it has no more use for a priority: see `runrig ps`")
+    follower, facts = (
+        services.clusters.reachable(found.cluster),
+        {"project": found.project, "cluster": found.cluster},
+    )
+    async with (
+        services.replica.turn(f"run {name}"),
+        audited(services.database, caller, "run.priority", name, priority=change.priority, **facts),
+    ):
+        with suppress(NotFound):
+            await follower.apply(workload.but(spec=workload.spec.but(priority=change.priority)))
+    return (await find_run(services, caller, name)).run
+
+
 @router.post("/{name}/rerun", status_code=201)
 async def rerun(services: Using, caller: AnyCaller, found: Found, again: Rerun) -> Run:
     """A new run with the same code, image, size, variables and inputs, and the secrets as they are now."""
@@ -134,5 +158,5 @@ async def rerun(services: Using, caller: AnyCaller, found: Found, again: Rerun) 
         new = new.but(priority=min(new.priority, 0))
     if new.directory and again.machine in (None, machine_id()):
         new = new.but(environment=again.environment)
-    known = Background(spec.provenance.but(rerun_of=found.workload.name), spec.builds)
+    known = Background(spec.provenance.but(rerun_of=found.workload.name), spec.builds, sweep=spec.sweep)
     return await submit(services, caller, new, False, known)

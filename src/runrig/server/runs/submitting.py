@@ -13,12 +13,14 @@ from runrig.model.base import DEFAULT_PROJECT, LOCAL_CLUSTER
 from runrig.model.errors import CodeWanted, Conflict, Forbidden, Invalid, NameTaken, RunrigError, Unavailable
 from runrig.model.keeping import Provenance
 from runrig.model.projects import Project
+from runrig.model.queueing import Sweep
 from runrig.model.runs import NewRun, Run
 from runrig.model.workloads import Origin, Workload, WorkloadSpec
 from runrig.model.workspaces import Workspace
 from runrig.parcels.machines import machine_id
 from runrig.server.accounts.callers import Caller
 from runrig.server.audit.records import audited
+from runrig.server.clusters.following import Follower
 from runrig.server.images.registry import registry_of
 from runrig.server.projects import records as projects
 from runrig.server.runs import naming
@@ -38,12 +40,32 @@ class Background:
     builds: bool = False
     claim_lasts: timedelta = naming.CLAIM_LASTS
     workspace: Workspace | None = None
+    sweep: Sweep | None = None
 
 
 async def submit(
     services: Services, caller: Caller, new: NewRun, dry_run: bool, known: Background | None = None
 ) -> Run:
     background = known or Background()
+    workload, clusters = await drafted(services, caller, new, background)
+    if dry_run:
+        return await first_that_could(services, workload, clusters)
+    follower = await destination(services, new, workload, clusters)
+
+    def claim(connection: Connection) -> None:
+        naming.claim(connection, [workload.name], follower.name, background.claim_lasts)
+        check_kept(connection, workload.project, workload.spec.provenance)
+
+    sendable = await as_sent(services, workload, follower.name)
+    facts = {"project": workload.project, "cluster": follower.name}
+    async with audited(services.database, caller, "run.add", workload.name, claim, **facts):
+        return await send(services, follower, sendable)
+
+
+async def drafted(
+    services: Services, caller: Caller, new: NewRun, background: Background
+) -> tuple[Workload, list[str]]:
+    """With the clusters that it may go to."""
 
     def prepare(connection: Connection) -> tuple[Project, str, Provenance]:
         project = projects.get(connection, caller, new.project or default_project(caller))
@@ -53,7 +75,7 @@ async def submit(
             )
         check_priority(caller, project.name, new.priority)
         if new.name:
-            naming.check_free(connection, new.name, background.claim_lasts)
+            naming.check_free(connection, [new.name], background.claim_lasts)
         provenance = settled(connection, caller, project.name, new, background.provenance)
         return project, new.name or naming.made_up(connection, new.command, provenance.rerun_of), provenance
 
@@ -61,31 +83,30 @@ async def submit(
     if new.image and (registry := registry_of(services)):
         new = new.but(image=await registry.pin(project.name, new.image))
     workload = _workload(services, caller, project, name, new, provenance)
-    workload = workload.but(spec=workload.spec.but(builds=background.builds, workspace=background.workspace))
-    clusters = await candidates(services, caller, project, new.cluster)
-    if dry_run or len(clusters) > 1:
-        # Only a dry run is sure to have made nothing if it fails, and so may be tried elsewhere.
-        preview = await _first_that_could(services, workload, clusters)
-        if dry_run:
-            return preview
-        clusters = [preview.cluster]
-    follower = services.clusters.reachable(clusters[0])
-    await _check_code(services, new, workload, follower.name)
-    if follower.name != LOCAL_CLUSTER:
-        workload = await for_a_pod(services, workload, follower.name)
+    spec = workload.spec.but(builds=background.builds, workspace=background.workspace, sweep=background.sweep)
+    return workload.but(spec=spec), await candidates(services, caller, project, new.cluster)
 
-    def claim(connection: Connection) -> None:
-        naming.claim(connection, name, follower.name, background.claim_lasts)
-        check_kept(connection, project.name, provenance)
 
-    facts = {"project": project.name, "cluster": follower.name}
-    async with audited(services.database, caller, "run.add", name, claim, **facts):
-        try:
-            return Run.of(await follower.apply(workload), follower.name)
-        except (Invalid, Conflict, Forbidden, NotAttempted) as refusal:
-            if not isinstance(refusal, NameTaken):
-                await services.database.write(partial(naming.give_up, name=name))
-            raise
+async def destination(services: Services, new: NewRun, workload: Workload, clusters: list[str]) -> Follower:
+    # Only a dry run is sure to have made nothing if it fails, and so may be tried elsewhere.
+    name = (await first_that_could(services, workload, clusters)).cluster if clusters[1:] else clusters[0]
+    follower = services.clusters.reachable(name)
+    await _check_code(services, new, workload, name)
+    return follower
+
+
+async def as_sent(services: Services, workload: Workload, cluster: str) -> Workload:
+    return workload if cluster == LOCAL_CLUSTER else await for_a_pod(services, workload, cluster)
+
+
+async def send(services: Services, follower: Follower, workload: Workload) -> Run:
+    """Its name must have been claimed."""
+    try:
+        return Run.of(await follower.apply(workload), follower.name)
+    except (Invalid, Conflict, Forbidden, NotAttempted) as refusal:
+        if not isinstance(refusal, NameTaken):
+            await services.database.write(partial(naming.give_up, name=workload.name))
+        raise
 
 
 def check_priority(caller: Caller, project: str, priority: int) -> None:
@@ -135,7 +156,7 @@ async def candidates(services: Services, caller: Caller, project: Project, named
     return [named] if named else granted
 
 
-async def _first_that_could(services: Services, workload: Workload, clusters: list[str]) -> Run:
+async def first_that_could(services: Services, workload: Workload, clusters: list[str]) -> Run:
     refusals: dict[str, RunrigError] = {}
     for name in clusters:
         try:

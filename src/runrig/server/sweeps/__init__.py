@@ -1,0 +1,1 @@
+"""Sweeps: many runs that are made, awaited and stopped under one name."""
