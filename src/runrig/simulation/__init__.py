@@ -1,0 +1,1 @@
+"""Replay a trace, or a server's history, through the production scheduler."""
