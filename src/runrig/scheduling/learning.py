@@ -1,7 +1,8 @@
 """Learn the mix of requests from their arrivals, in integers and in bounded room.
 
 Placement goes by weights that change only at the end of a round, so that scores can be cached within one.
-Rounds double in length at first, since the first arrivals teach the most.
+Rounds double in length at first, since the first arrivals teach the most. A full one forgets a quarter of
+the past.
 """
 
 from collections import Counter
@@ -12,7 +13,7 @@ from runrig.model.quantities import MIB
 from runrig.model.workloads import SHARES_PER_CARD, Demand, Mode
 
 CARD = 1000
-ROUND = 2048  # Arrivals in the longest round, at whose end a quarter of the past is forgotten.
+ROUND = 2048  # Arrivals in a full round, at the least.
 MOST_KINDS, MOST_GROUPS = 512, 32
 _ONE_ARRIVAL = 16  # In weight, which leaves it room to fade.
 
@@ -77,7 +78,7 @@ class Learner:
             self._mix = Mix(arrivals=self._arrivals, seen=seen, groups=groups)
         return self._mix
 
-    def learn(self, demand: Demand, only: frozenset[str] | None) -> bool:
+    def learn(self, demand: Demand, only: frozenset[str] | None, nodes: int) -> bool:
         """Whether the weights have changed."""
         if not (size := size_of(demand)):
             return False
@@ -95,9 +96,10 @@ class Learner:
             self._recent[kind] = self._recent.get(kind, 0) + 1
         self._mix = None
         self._arrivals += 1
-        if self._arrivals % ROUND == 0:
+        full = max(ROUND, 1 << nodes.bit_length())  # Each node is scored anew after a round.
+        if self._arrivals % full == 0:
             self._end_round(forget=True)
-        elif self._arrivals < ROUND and self._arrivals.bit_count() == 1:
+        elif self._arrivals < full and self._arrivals.bit_count() == 1:
             self._end_round(forget=False)
         else:
             return False

@@ -109,7 +109,7 @@ class Placer:
 
     def learn(self, shape: Shape) -> None:
         """Take in one arrival."""
-        if self._learner.learn(*shape):
+        if self._learner.learn(*shape, len(self._books)):
             self._forget()
 
     def touch(self, book: NodeBook) -> None:
