@@ -57,6 +57,8 @@ def served(request, tmp_path_factory):
         rig.running(partition="1g.10gb")
         add_instances(rig)
         rig.run([HOSTILE], type="x", gpus=3)
+        admin.set_project_quota("x", "l40s", guarantee=0.5, limit=3)
+        admin.sweep(["sleep", "600"], "1-2%1", name="s", nodes=2, time="1h", retries=1, priority=-1)
         with suppress(RunrigError):
             rig.run(type=HOSTILE)
         if images:
@@ -128,6 +130,7 @@ def address(served, path):
         "x",
         path.replace("{id}", served.token)
         .replace("clusters/{name}", "clusters/local")
+        .replace("sweeps/{name}", "sweeps/s")
         .replace("{port}", "8080")
         .replace("{key}", served.key)
         .replace("{cluster}", "local")
@@ -168,7 +171,7 @@ def violations(page):
 def test_every_page_is_accessible_fits_and_shows_text_as_text(served, visit, browsing):
     page, faults, shown = visit(served.client, **browsing), [], set()
     of_x = ["/images?project=x", "/models?project=x", f"/runs/{served.made}", f"/runs/{served.fed}"]
-    of_x += ["/instances/y/change", "/projects/x/templates/-/set?like=x"]
+    of_x += ["/instances/y/change", "/projects/x/templates/-/set?like=x", "/runs/s-2", "/runs?sweep=s"]
     for path in pages(served) + of_x:
         response = page.goto(path)
         assert (path, response.status) == (path, 200)
@@ -220,13 +223,15 @@ def test_every_page_is_accessible_fits_and_shows_text_as_text(served, visit, bro
 
 @pytest.mark.parametrize("width", [1230, 1360])
 @pytest.mark.parametrize(
-    "path", ["/instance-types", "/runs", "/instances", "/audit", "/triggers", "/models?project=x"]
+    "path", ["/instance-types", "/runs", "/queue", "/instances", "/audit", "/triggers", "/models?project=x"]
 )
 def test_the_longest_words_fit_the_narrowest_tables(served, visit, path, width):
     page = visit(served.client, locale="ru", viewport={"width": width, "height": 740})
     page.goto(path)
     expect(page.locator("thead th").nth(2)).to_be_visible()
-    assert page.locator("table").evaluate("table => table.offsetWidth <= table.parentNode.clientWidth")
+    assert page.locator("table").evaluate_all(
+        "all => all.every(t => t.offsetWidth <= t.parentNode.clientWidth)"
+    )
 
 
 def test_a_log_and_a_query_stay_text(served, visit):
@@ -242,6 +247,8 @@ def test_a_log_and_a_query_stay_text(served, visit):
         "/audit?user=",
         "/runs/",
         "/runs?project=",
+        "/runs?sweep=",
+        "/queue/quota?flavor=",
         "/sign-in?next=",
         "/instances?project=",
         "/projects/x/templates/-/set?like=",

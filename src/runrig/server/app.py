@@ -36,6 +36,7 @@ from runrig.server.pipelines import routes as pipelines
 from runrig.server.pipelines import steering, trigger_pages
 from runrig.server.projects import pages as project_pages
 from runrig.server.projects import routes as projects
+from runrig.server.queue import pages as queue_pages
 from runrig.server.queue import routes as queue
 from runrig.server.refusals import handle_refusals
 from runrig.server.repositories import pages as repository_pages
@@ -49,6 +50,7 @@ from runrig.server.ssh import pages as key_pages
 from runrig.server.storage import pages as storage_pages
 from runrig.server.storage import routes as storage
 from runrig.server.storage.gateway import Gateway
+from runrig.server.sweeps import pages as sweep_pages
 from runrig.server.sweeps import routes as sweeps
 from runrig.server.web import routes as web
 from runrig.server.web import terminal
@@ -62,6 +64,8 @@ PAGES = [
     *(feature.router for feature in (usage_pages, repository_pages, pipeline_pages, trigger_pages)),
     *(feature.router for feature in (image_pages, model_pages, secret_pages, storage_pages)),
     *(feature.router for feature in (shaping, instance_pages, template_pages, volume_pages, key_pages)),
+    queue_pages.router,
+    sweep_pages.router,
     web.pages,
     terminal.router,
 ]

@@ -10,17 +10,20 @@ from starlette.responses import Response
 
 from runrig.model.errors import RunrigError
 from runrig.model.runs import Rerun
+from runrig.model.workloads import Phase
 from runrig.server.accounts.callers import AnyCaller
 from runrig.server.console.visits import FORM, Pages, Visiting, inert
 from runrig.server.keeping.outputs import fetch_outputs, list_outputs
 from runrig.server.monitoring.charts import charts
 from runrig.server.projects.routes import list_projects
+from runrig.server.queue.boards import board_of
 from runrig.server.records import Paging
 from runrig.server.runs import routes
 from runrig.server.runs.events import events_of
 from runrig.server.runs.finding import Found
 from runrig.server.runs.handing import log_of
 from runrig.server.services import Using
+from runrig.server.sweeps.routes import find_sweep
 
 TAIL_BYTES = 1 << 18
 LISTED_OUTPUTS = 20
@@ -30,14 +33,21 @@ router = APIRouter(prefix="/runs")
 
 @router.get("")
 async def list_runs(
-    visit: Visiting, caller: AnyCaller, paging: Pages, live: bool = False, project: str = "", user: str = ""
+    visit: Visiting,
+    caller: AnyCaller,
+    paging: Pages,
+    live: bool = False,
+    project: str = "",
+    user: str = "",
+    sweep: str = "",
 ) -> Response:
-    listing = routes.Listing(all=not live, project=project, user=user, sort="-created")
+    listing = routes.Listing(all=not live, project=project, user=user, sweep=sweep, sort="-created")
     return await visit.page(
         "runs/list.html",
         runs=await routes.list_runs(visit.services, caller, listing, paging),
         projects=await list_projects(visit.services, caller, Paging()),
         listing=listing,
+        sweep=await find_sweep(visit.services, caller, sweep) if sweep else None,
         paging=paging,
     )
 
@@ -52,8 +62,10 @@ async def show_run(visit: Visiting, found: Found) -> Response:
             outputs = await list_outputs(visit.services, found, Paging(per_page=LISTED_OUTPUTS))
         except RunrigError as error:  # They are cleaned up, or out of reach. The rest is still of use.
             no_outputs = str(error)
+    places = (await board_of(visit.services, run.cluster)).places if run.phase is Phase.QUEUED else []
     return await visit.page(
         "runs/run.html",
+        place=next((place for place in places if place.name == run.name and not place.members), None),
         run=run,
         outputs=outputs,
         no_outputs=no_outputs,

@@ -3,12 +3,14 @@
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from runrig.model.errors import Invalid
+from runrig.model.errors import Invalid, RunrigError
 from runrig.model.runs import NewRun
-from runrig.server.accounts.callers import AnyCaller
-from runrig.server.console.visits import FORM, Visiting
+from runrig.model.sweeps import NewSweep
+from runrig.server.accounts.callers import AnyCaller, Caller
+from runrig.server.console.visits import FORM, Visit, Visiting
 from runrig.server.runs.fields import check_size, choices_of, read_command, read_variables
 from runrig.server.runs.submitting import submit
+from runrig.server.sweeps import making
 
 router = APIRouter()
 
@@ -21,10 +23,33 @@ async def start_run(visit: Visiting, caller: AnyCaller) -> Response:
             check_size(form)
             if form.get("directory", "").strip()[:1] not in ("", "/"):
                 raise Invalid("directory: give the whole path, starting with /")
-            new = visit.parsed(
-                NewRun, command=read_command(form.get("command", "")), env=read_variables(form.get("env", ""))
-            )
-            preview = await submit(visit.services, caller, new, dry_run="check" in form)
-            if "check" not in form:
-                return visit.go(f"/runs/{preview.name}")
+            typed = {
+                "command": read_command(form.get("command", "")),
+                "env": read_variables(form.get("env", "")),
+            }
+            if not form.get("array", "").strip():
+                preview = await submit(
+                    visit.services, caller, visit.parsed(NewRun, False, **typed), "check" in form
+                )
+                if "check" not in form:
+                    return visit.go(f"/runs/{preview.name}")
+            elif "check" in form:
+                _, preview = await making.rehearse(
+                    visit.services, caller, visit.parsed(NewSweep, False, **typed)
+                )
+            else:
+                return await _start_sweep(visit, caller, visit.parsed(NewSweep, False, **typed))
     return await visit.page("runs/new.html", choices=await choices_of(visit, caller), preview=preview)
+
+
+async def _start_sweep(visit: Visit, caller: Caller, new: NewSweep) -> Response:
+    made, problem = [], None
+    try:
+        async for run in await making.begin(visit.services, caller, new):
+            made.append(run.sweep)
+    except RunrigError as error:
+        if not made:
+            raise
+        problem = visit.gettext("Only %(count)s of its runs were made: %(why)s", count=len(made), why=error)
+    assert made[0]
+    return visit.go(f"/runs?sweep={made[0].name}", problem)
