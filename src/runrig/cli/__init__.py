@@ -66,6 +66,7 @@ _COMMANDS = {
     "backup": ("backups:backup", "Copy the records, repositories and keys into one file."),
     "restore": ("backups:restore", "Fill an empty home from a backup."),
     "migrate": ("migrate:migrate", "Turn the GPU Operator's settings into values for runrig's chart."),
+    "completion": ("completion:completion", "Print a script that completes commands in bash, zsh or fish."),
     "agent": ("daemons:agent", "Serve a Kubernetes node's cards. The chart runs it."),
     "operator": ("daemons:operator", "Run a Kubernetes cluster's controllers. The chart runs it."),
     "courier": ("courier:courier", "Bring a pod its files, or take its outputs. The operator runs it."),
@@ -74,7 +75,7 @@ _COMMANDS = {
 }
 
 
-def _app() -> App:
+def commands() -> App:
     app = App(
         name="runrig",
         help="Share a group's GPUs as a small cloud. Start with `runrig demo`.",
@@ -90,7 +91,7 @@ def _app() -> App:
 
 def main() -> None:
     try:
-        _app()(print_error=False, exit_on_error=False, verbose=False)
+        commands()(print_error=False, exit_on_error=False, verbose=False)
     except CycloptsError as error:
         command = " ".join(["runrig", *(error.command_chain or ())])
         runs_one = command in ("runrig run", "runrig ssh", "runrig exec")
