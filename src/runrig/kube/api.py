@@ -90,7 +90,10 @@ class Api:
         # Each watch and each followed log holds a connection, so their number has no limit.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=60)
         options = ConnectionParams(timeout=_TIMEOUT, trust_env=False).httpx_params(single)
-        self._http = httpx2.AsyncClient(**options, limits=limits, headers={"User-Agent": "runrig"})
+        # Streams have a pool of their own, since each request looks at every connection of its pool.
+        self._http, self._streams = (
+            httpx2.AsyncClient(**options, limits=limits, headers={"User-Agent": "runrig"}) for _ in range(2)
+        )
         self._tls = options["verify"]
 
     async def __aenter__(self) -> Self:
@@ -98,6 +101,7 @@ class Api:
 
     async def __aexit__(self, *_: object) -> None:
         await self._http.aclose()
+        await self._streams.aclose()
 
     async def get(self, kind: Kind, key: Key = ("", ""), **query: Any) -> Json:
         return await self._call("GET", kind.path(*key), params=query)
@@ -123,7 +127,7 @@ class Api:
     async def stream(self, path: str, silence: float, **query: Any) -> AsyncIterator[AsyncIterator[bytes]]:
         """The body as it comes. It fails after `silence` seconds with none."""
         timeout = httpx2.Timeout(15, connect=5, read=silence)
-        async with self._open("GET", path, params=query, timeout=timeout) as response:
+        async with self._open(self._streams, "GET", path, params=query, timeout=timeout) as response:
             yield response.aiter_bytes()
 
     async def socket(self, path: str, protocols: Sequence[str], **query: Any) -> ClientConnection:
@@ -151,7 +155,7 @@ class Api:
             raise self._silence(error) from None
 
     async def _call(self, method: str, path: str, **options: Any) -> Json:
-        async with self._open(method, path, **options) as response:
+        async with self._open(self._http, method, path, **options) as response:
             await response.aread()
         try:
             return dict(response.json())
@@ -161,9 +165,11 @@ class Api:
             ) from None
 
     @asynccontextmanager
-    async def _open(self, method: str, path: str, **options: Any) -> AsyncIterator[httpx2.Response]:
+    async def _open(
+        self, client: httpx2.AsyncClient, method: str, path: str, **options: Any
+    ) -> AsyncIterator[httpx2.Response]:
         try:
-            async with self._http.stream(method, path, **options) as response:
+            async with client.stream(method, path, **options) as response:
                 if not response.is_success:
                     raise self._refusal(response.status_code, await response.aread())
                 yield response

@@ -76,6 +76,7 @@ class Operator:
                     busy = not any(informer.problem for informer in informers) and await self._pass()
                     await within(_BUSY_SECONDS if busy else _IDLE_SECONDS, self._changed)
             finally:
+                self._writer.close()
                 await self._leadership.release()
 
     async def _pass(self) -> bool:
@@ -86,7 +87,8 @@ class Operator:
         thought = time.monotonic() - began
         await self._carry_out(jobs)
         self._view, self._passes.ended_at, self._passes.seconds = view, time.time(), time.monotonic() - began
-        await asyncio.sleep(thought)  # Let changes gather, so that a busy cluster costs fewer passes.
+        # Let changes gather, so that thinking takes at most half of the time.
+        await asyncio.sleep(2 * thought - self._passes.seconds)
         unsaved = view.stored_policy and self._workloads.recollection.unsaved
         return bool(jobs or unsaved) or not all(map(_is_steady, view.workloads.values()))
 

@@ -1,14 +1,14 @@
 """Admit, place and preempt workloads. A decision is on record before any pod is made or ended for it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 
 from runrig.kube.objects import StoredWorkload, project_of, workload_of
 from runrig.lifecycle import steps
 from runrig.model.custom_resources import WorkloadReport
 from runrig.model.errors import Conflict, Invalid
-from runrig.model.workloads import Phase, Workload
+from runrig.model.workloads import Demand, Phase, Workload
 from runrig.operator import disks
 from runrig.operator.attempts import Attempts
 from runrig.operator.remembering import Recollection
@@ -52,13 +52,13 @@ class Workloads:
 
     def _line_up(self, view: View, snapshot: Snapshot, queued: dict[str, Workload]) -> Iterator[Job | None]:
         """Queue those that may have a turn, and answer the others."""
-        resting = self._attempts.resting(view)
+        resting, sized = self._attempts.resting(view), cache(partial(admit, snapshot))
         # The defaults that stand in for it have no quotas.
         problem = view.stored_policy and not view.has_policy and view.stored_policy.problem
         for uid, stored in view.stored.items():
             if uid in view.placed or (stored.status and stored.status.phase.ended):
                 continue
-            workload = stored.workload or _admit(stored, snapshot, view.now)
+            workload = stored.workload or _admit(stored, sized, view.now)
             if isinstance(workload, WorkloadReport):
                 yield self._reporter.report(stored, workload, None)
             elif workload.spec.stopped_by:
@@ -109,7 +109,7 @@ class Workloads:
                 yield partial(self._writer.delete_pod, pod, stored)
 
 
-def _admit(stored: StoredWorkload, snapshot: Snapshot, now: datetime) -> Workload | WorkloadReport:
+def _admit(stored: StoredWorkload, sized: Callable[..., Demand], now: datetime) -> Workload | WorkloadReport:
     """A request that no type suits waits rather than fails, since it may be applied before its type is."""
     request, phase = stored.spec, Phase.QUEUED
     if not request:
@@ -118,7 +118,7 @@ def _admit(stored: StoredWorkload, snapshot: Snapshot, now: datetime) -> Workloa
         phase, why = Phase.STOPPED, f"stopped by {request.stopped_by} before it started"
     else:
         try:
-            demand = admit(snapshot, request.type, request.ask, request.nodes, project_of(stored))
+            demand = sized(request.type, request.ask, request.nodes, project_of(stored))
             workload = workload_of(stored, demand)
             assert workload
             return workload.with_status(reason=None)

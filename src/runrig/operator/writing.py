@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -16,6 +17,8 @@ from runrig.operator.facts import Pod
 from runrig.operator.view import Caches
 
 Job = Callable[[], Awaitable[None]]
+
+_MOST_EVENTS, _BURST, _EVENT_SECONDS = 5000, 50, 0.05
 
 
 def condition(kind: str, trouble: str | None, reason: str) -> Condition:
@@ -44,7 +47,8 @@ class Writer:
     def __init__(self, api: Api, caches: Caches, leadership: Leadership) -> None:
         self._api, self._leadership, self._pods = api, leadership, caches.pods
         self._informers = {informer.kind: informer for informer in caches.all}
-        self._events: set[asyncio.Task[None]] = set()
+        self._events: deque[Json] = deque(maxlen=_MOST_EVENTS)
+        self._sender: asyncio.Task[None] | None = None
 
     async def create(self, kind: Kind, document: Json) -> None:
         await self._leadership.hold()
@@ -98,7 +102,7 @@ class Writer:
                 raise Conflict(f"workload {owner.name} has changed")
 
     def tell(self, stored: Stored[Any, Any], reason: str, message: str, warning: bool) -> None:
-        """Leave an event, after a write. Nothing waits for it, and it may be lost."""
+        """Leave an event, after a write. Nothing waits for it, and it may be lost. Warnings go first."""
         namespace, now = stored.key[0], datetime.now(UTC).isoformat()
         event = EVENT.new(
             {
@@ -114,11 +118,18 @@ class Writer:
             lastTimestamp=now,
             count=1,
         )
+        (self._events.appendleft if warning else self._events.append)(event)
+        if not self._sender or self._sender.done():
+            self._sender = asyncio.create_task(self._send_events())
 
-        async def send() -> None:
+    async def _send_events(self) -> None:
+        """Slowly in a burst, so that they take little from the writes that start work."""
+        while self._events:
             with suppress(RunrigError):
-                await self._api.create(EVENT, event)
+                await self._api.create(EVENT, self._events.popleft())
+            if len(self._events) > _BURST:
+                await asyncio.sleep(_EVENT_SECONDS)
 
-        task = asyncio.create_task(send())
-        self._events.add(task)
-        task.add_done_callback(self._events.discard)
+    def close(self) -> None:
+        if self._sender:
+            self._sender.cancel()
