@@ -70,8 +70,11 @@ def test_a_newcomer_pushes_with_the_commands_that_are_printed(site, tmp_path):
     work = Work(tmp_path / "work", branch="master")
     work.env |= env
     commit = work.commit()
-    for line in result.stderr.splitlines()[1:]:
-        work.ok(*shlex.split(line)[1:])
+    connect, push = (shlex.split(line)[1:] for line in result.stderr.splitlines()[1:])
+    assert "git init" in refusal(site.cli(*connect, env=env, cwd=tmp_path))
+    for _ in range(2):
+        site.ok(*connect, env=env, cwd=work.folder)
+    work.ok(*push)
     [push] = site.json("repos", "pushes", name, env=env)
     assert (push["commit"], push["user"], push["lines"]) == (commit, ann.name, [])
     assert site.ok("repos", env=env).splitlines()[1].split()[:3] == [name, project, "master"]

@@ -1,6 +1,8 @@
 """`runrig repos`."""
 
 import shlex
+import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -65,13 +67,21 @@ def _print_pushes(pushes: Sequence[PushRecord]) -> None:
     )
 
 
+def _connecting(repository: Repository) -> list[list[str]]:
+    """The commands that make a repository the remote `runrig` of a Git folder. They can be repeated."""
+    helper = f"credential.{repository.url.rpartition('/git/')[0]}.helper"
+    return [
+        # The empty value turns off other helpers for this server, which would keep a token that has changed.
+        ["git", "config", "--local", "--replace-all", helper, ""],
+        ["git", "config", "--local", "--add", helper, f"!{_own_command()} repos credential"],
+        ["git", "config", "--local", "remote.runrig.url", repository.url],
+        ["git", "config", "--local", "remote.runrig.fetch", "+refs/heads/*:refs/remotes/runrig/*"],
+    ]
+
+
 def _tell_how_to_push(repository: Repository) -> None:
-    server = repository.url.rpartition("/git/")[0]
     say("In your Git folder, run:")
-    # The empty value turns off other helpers for this server, which would keep a token after it has changed.
-    for option, helper in (("--replace-all", ""), ("--add", f"!{_own_command()} repos credential")):
-        say("  " + shlex.join(["git", "config", option, f"credential.{server}.helper", helper]))
-    say(f"  git remote add runrig {repository.url}")
+    say(f"  runrig repos connect {repository.name} --project {repository.project}")
     say("  git push runrig HEAD")
 
 
@@ -129,6 +139,21 @@ def add(
     else:
         print(added.url, flush=True)
         _tell_how_to_push(added)
+
+
+@app.command
+def connect(name: str, /, *, project: Project = None) -> None:
+    """Make a repository the remote `runrig` of this Git folder, with your sign-in as its password."""
+    with Client() as client:
+        repository = client.get_repository(name, project=project)
+    if not shutil.which("git"):
+        raise Invalid("git is not on the PATH: install it")
+    for command in _connecting(repository):
+        if (done := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
+            raise Invalid(
+                f"git says {shorten(done.stderr.strip(), 120)}: run this in a folder from `git init`"
+            )
+    say(f"The remote runrig is {repository.url}. Push with `git push runrig HEAD`.")
 
 
 @app.command(name="show")
