@@ -1,8 +1,8 @@
 import pytest
 
-from runrig.clusters.accepting import check_policy
 from runrig.model.errors import Invalid
 from runrig.model.queueing import QueuePolicy, Quota
+from runrig.scheduling.admission import check_policy
 from runrig.scheduling.forecast import forecast
 from tests.builders import Scheduler, cards, node
 

@@ -17,6 +17,7 @@ from runrig.model.errors import Invalid
 from runrig.model.hardware import CPU_FLAVOR, Node
 from runrig.model.quantities import parse_duration
 from runrig.model.queueing import QueuePolicy
+from runrig.scheduling.admission import check_policy
 from runrig.scheduling.forecast import totals_of
 from runrig.scheduling.snapshot import Snapshot
 from runrig.simulation.changes import Settings, moved, moves_of, with_quotas
@@ -70,7 +71,9 @@ def _history(hardware: list[Node], cluster: str, move: list[str], since: str | N
         types, runs = client.types(cluster=cluster), client.runs(all=True)
     runs = [run for run in runs if run.cluster == cluster and run.created_at.timestamp() >= first]
     if not runs:
-        raise Invalid(f"cluster {cluster} has no runs to replay{' since then' * bool(since)}: give --pods CSV")
+        raise Invalid(
+            f"cluster {cluster} has no runs to replay{' since then' * bool(since)}: give --pods CSV"
+        )
     snapshot = snapshot_of(hardware)
     moves = moves_of(move, {run.flavor for run in runs}, totals_of(snapshot))
     snapshot.set_policy(moved(policy, moves))
@@ -211,6 +214,7 @@ def simulate(
         raise Invalid(f"no pod arrived after {since}: give an earlier --since")
     projects = {task.job.project for task in tasks}
     policy = with_quotas(settings.applied_to(snapshot.policy), guarantee or (), limit or (), projects, totals)
+    check_policy(snapshot, policy)
     snapshot.set_policy(policy)
     if not work.timed:
         (print_json if json else _print_filled)(fill(snapshot, tasks))

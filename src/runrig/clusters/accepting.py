@@ -1,17 +1,16 @@
 """What every cluster accepts and refuses, given its snapshot."""
 
-from collections import Counter
 from datetime import UTC, datetime
 
 from runrig.lifecycle import steps
-from runrig.model.errors import Conflict, Invalid, NameTaken
+from runrig.model.errors import Conflict, NameTaken
 from runrig.model.instance_types import InstanceType
-from runrig.model.queueing import Outlook, QueuePolicy
+from runrig.model.queueing import Outlook
 from runrig.model.workloads import Workload, WorkloadStatus
 from runrig.scheduling import reasons
 from runrig.scheduling.admission import admit
-from runrig.scheduling.forecast import preview, totals_of
-from runrig.scheduling.jobs import WHOLE, Job
+from runrig.scheduling.forecast import preview
+from runrig.scheduling.jobs import Job
 from runrig.scheduling.snapshot import Snapshot
 
 MAX_WAITING_PER_USER = 20_000
@@ -37,24 +36,6 @@ def previewed(trial: Snapshot, workload: Workload) -> Workload:
     if isinstance(outcome, Outlook):
         return workload.with_status(reason=outcome.reason, outlook=outcome)
     return steps.placed(workload, outcome, now).with_status(reason=None)
-
-
-def check_policy(snapshot: Snapshot, policy: QueuePolicy) -> None:
-    """Guarantees may come to exceed the hardware when nodes go, and can then still be lowered."""
-    before, totals = _guaranteed(snapshot.policy), totals_of(snapshot)
-    for flavor, size in _guaranteed(policy).items():
-        if size > max(totals[flavor] * WHOLE, before[flavor]):
-            raise Invalid(
-                f"the guarantees of {flavor} would add up to {reasons.amount(size, flavor)}, and the cluster "
-                f"has {totals[flavor]}: give less, or lower another project's"
-            )
-
-
-def _guaranteed(policy: QueuePolicy) -> Counter[str]:
-    sizes = Counter[str]()
-    for quotas in policy.quotas.values():
-        sizes.update({flavor: round(quota.guarantee * WHOLE) for flavor, quota in quotas.items()})
-    return sizes
 
 
 def check_room_for_type(snapshot: Snapshot) -> None:

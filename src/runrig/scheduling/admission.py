@@ -1,12 +1,16 @@
 """Turn a request into a demand: choose its type, size it, and refuse it if it could never fit."""
 
+from collections import Counter
+
 from runrig.model.base import shorten
 from runrig.model.errors import Conflict, Invalid
 from runrig.model.hardware import CPU_FLAVOR
 from runrig.model.instance_types import InstanceType
 from runrig.model.quantities import MIB, describe_size, format_size
+from runrig.model.queueing import QueuePolicy
 from runrig.model.workloads import SHARES_PER_CARD, Ask, Demand, Mode
 from runrig.scheduling.books import CardBook, NodeBook, Pool
+from runrig.scheduling.forecast import totals_of
 from runrig.scheduling.jobs import WHOLE, size_of
 from runrig.scheduling.reasons import amount
 from runrig.scheduling.snapshot import Snapshot
@@ -51,6 +55,24 @@ def admit(
             f"several types could run this: give --type with one of {_few([d.type for d in demands])}"
         )
     return demands[0]
+
+
+def check_policy(snapshot: Snapshot, policy: QueuePolicy) -> None:
+    """Guarantees may come to exceed the hardware when nodes go, and can then still be lowered."""
+    before, totals = _guaranteed(snapshot.policy), totals_of(snapshot)
+    for flavor, size in _guaranteed(policy).items():
+        if size > max(totals[flavor] * WHOLE, before[flavor]):
+            raise Invalid(
+                f"the guarantees of {flavor} would add up to {amount(size, flavor)}, and the cluster "
+                f"has {totals[flavor]}: give less, or lower another project's"
+            )
+
+
+def _guaranteed(policy: QueuePolicy) -> Counter[str]:
+    sizes = Counter[str]()
+    for quotas in policy.quotas.values():
+        sizes.update({flavor: round(quota.guarantee * WHOLE) for flavor, quota in quotas.items()})
+    return sizes
 
 
 def _few(names: list[str]) -> str:

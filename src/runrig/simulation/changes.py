@@ -27,7 +27,9 @@ def _flavor(typed: str, flavors: Collection[str]) -> str:
     matches = matches or [name for name in flavors if part in name.lower() and (part or name != CPU_FLAVOR)]
     if len(matches) != 1:
         cause = f"{shorten(typed)} matches {'several flavors' if matches else 'no flavor'}"
-        raise Invalid(f"{cause if part else 'name a flavor'}: choose from {', '.join(sorted(matches or flavors))}")
+        raise Invalid(
+            f"{cause if part else 'name a flavor'}: choose from {', '.join(sorted(matches or flavors))}"
+        )
     return matches[0]
 
 

@@ -32,7 +32,11 @@ def at_its_best(node: Node) -> Node:
 
 
 def history(
-    snapshot: Snapshot, types: Iterable[InstanceType], runs: Iterable[Run], moves: Mapping[str, str], now: float
+    snapshot: Snapshot,
+    types: Iterable[InstanceType],
+    runs: Iterable[Run],
+    moves: Mapping[str, str],
+    now: float,
 ) -> History:
     """It gives the snapshot its types. A run whose flavor `moves`, or whose type is gone, takes a derived one."""
     kept = [kind.but(state="Active") for kind in types if snapshot.nodes_in(Pool.of(kind))]
@@ -69,5 +73,7 @@ def history(
             returns=not run.instance,
         )
         end = run.ended_at.timestamp() if run.ended_at else now
-        tasks.append(Task(run.name, job, max(0, end - run.started_at.timestamp()) if run.started_at else None))
+        tasks.append(
+            Task(run.name, job, max(0, end - run.started_at.timestamp()) if run.started_at else None)
+        )
     return History(tasks, refused)

@@ -88,7 +88,9 @@ def _bars(left: int, top: int, whose: str, parties: Sequence[Party]) -> Iterator
     yield _title(left, top, f"Mean wait by {whose}{some}")
     for row, each in enumerate(shown):
         y, length = top + 12 + 22 * row, 220 * each.mean_wait / (shown[0].mean_wait or 1)
-        yield _text(left + 100, y + 12, _short(each.name), "end") + _box(left + 108, y, length + 1, 16, "#555")
+        yield _text(left + 100, y + 12, _short(each.name), "end") + _box(
+            left + 108, y, length + 1, 16, "#555"
+        )
         yield _text(left + 115 + length, y + 12, roughly(each.mean_wait))
 
 

@@ -132,7 +132,12 @@ def report(outcomes: Sequence[Outcome], totals: Mapping[str, int], left_out: Map
         wait = party(flavor, jobs).mean_wait if jobs else None
         flavors.append(
             FlavorUse(
-                flavor=flavor, total=total, jobs=len(jobs), hours=_hours(jobs), use=round(use, 1), mean_wait=wait
+                flavor=flavor,
+                total=total,
+                jobs=len(jobs),
+                hours=_hours(jobs),
+                use=round(use, 1),
+                mean_wait=wait,
             )
         )
     return Report(

@@ -36,7 +36,9 @@ class Row(dict[str, str]):
     def number(self, column: str, most: int, least: int = 0) -> Decimal:
         text = self[column]
         if _GROUPED.fullmatch(text) or not _NUMBER.fullmatch(text):
-            raise self.error(f"{column} is {shorten(text)}: write a plain number, with no thousands separator")
+            raise self.error(
+                f"{column} is {shorten(text)}: write a plain number, with no thousands separator"
+            )
         if not least <= (number := Decimal(text.replace(",", "."))) <= most:
             raise self.error(f"{column} is {shorten(text)}: give a number from {least} to {most}")
         return number

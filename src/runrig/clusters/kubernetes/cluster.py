@@ -31,6 +31,7 @@ from runrig.model.instance_types import InstanceType
 from runrig.model.queueing import Forecast
 from runrig.model.workloads import Phase, Workload
 from runrig.model.workspaces import Consumption, Disk
+from runrig.scheduling.admission import check_policy
 from runrig.scheduling.forecast import foresee
 
 _ANSWER_SECONDS = 3  # How long a write waits for the operator's answer, which it can do without.
@@ -236,7 +237,7 @@ class KubernetesCluster:
         """The queue's settings are replaced as a whole. A merge would keep a quota that was removed."""
         changes = [{"op": "add", "path": "/spec/derive", "value": wanted.derive}]
         if requeued := wanted.queue != present.queue:
-            accepting.check_policy(self._mirror.snapshot(), wanted.queue)
+            check_policy(self._mirror.snapshot(), wanted.queue)
             changes.append({"op": "add", "path": "/spec/queue", "value": objects.dump(wanted.queue)})
         written = await self._api.patch(POLICY, ("", POLICY_NAME), changes)
         if requeued and "queue" not in written["spec"]:

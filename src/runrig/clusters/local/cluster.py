@@ -26,6 +26,7 @@ from runrig.model.instance_types import InstanceType
 from runrig.model.queueing import Forecast
 from runrig.model.workloads import Workload
 from runrig.model.workspaces import Consumption, Disk
+from runrig.scheduling.admission import check_policy
 from runrig.scheduling.forecast import foresee
 
 
@@ -134,7 +135,7 @@ class LocalCluster:
         if isinstance(wanted, InstanceType):
             return present.but(state=wanted.state, display_name=wanted.display_name)
         if isinstance(wanted, Policy):
-            accepting.check_policy(self._state.snapshot, wanted.queue)
+            check_policy(self._state.snapshot, wanted.queue)
             return present.but(derive=wanted.derive, queue=wanted.queue)
         assert isinstance(present, Workload)
         assert isinstance(wanted, Workload)
