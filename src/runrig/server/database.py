@@ -70,6 +70,17 @@ def _postgresql(text: str) -> Engine:
         return create_engine(url, hide_parameters=True, max_overflow=32, pool_pre_ping=True)
 
 
+def engine_of(place: Path | str) -> Engine:
+    return _sqlite(place) if isinstance(place, Path) else _postgresql(place)
+
+
+def migrate(connection: Connection, revision: str = "head") -> None:
+    """Raises CommandError for a revision that only a newer runrig knows."""
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "runrig.server:migrations")
+    command.upgrade(config, revision)
+
+
 class Database:
     """`shared` is whether other servers may be using it."""
 
@@ -77,11 +88,11 @@ class Database:
         """Open a SQLite file or a PostgreSQL URL, creating the tables or migrating them to this version."""
         self._writing, self._changed = asyncio.Lock(), asyncio.Event()
         self.shared, self._open, self._closed = isinstance(place, str), False, False
+        self.engine = engine_of(place)
         if isinstance(place, Path):
-            self.engine, self._name = _sqlite(place), str(place)
+            self._name = str(place)
             self._cure = "check its disk, or restore it from a backup"
         else:
-            self.engine = _postgresql(place)
             self._name = f"the database {self.engine.url.database}"
             self._cure = "check PostgreSQL, and RUNRIG_DATABASE_URL"
         try:
@@ -130,26 +141,21 @@ class Database:
                 raise Unavailable(
                     "the server cannot use its records: check PostgreSQL, and the server's log"
                 ) from None
-            raise Unavailable(f"the server cannot use {self._name} ({_cause(error)}): {self._cure}") from None
+            raise Unavailable(
+                f"the server cannot use {self._name} ({cause_of(error)}): {self._cure}"
+            ) from None
         finally:
             if self._closed:  # The thread of a cancelled caller has only now given its connection back.
                 self.engine.pool.dispose()
 
     def _migrate(self) -> None:
-        config = Config()
-        config.set_main_option("script_location", "runrig.server:migrations")
-
-        def upgrade(connection: Connection) -> None:
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
-
         try:
-            self._transact(upgrade, True)
+            self._transact(migrate, True)
         except CommandError:
             raise Unavailable(f"{self._name} was written by a newer runrig: upgrade this one") from None
         except DatabaseError as error:
-            raise Unavailable(f"cannot open {self._name} ({_cause(error)}): {self._cure}") from None
+            raise Unavailable(f"cannot open {self._name} ({cause_of(error)}): {self._cure}") from None
 
 
-def _cause(error: DBAPIError) -> str:
+def cause_of(error: DBAPIError) -> str:
     return str(error.orig).partition("\n")[0]

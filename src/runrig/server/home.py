@@ -12,6 +12,8 @@ from runrig.model.errors import Conflict, Forbidden, Unavailable
 from runrig.model.servers import ADDRESS_FILE, LOCK_FILE, Address
 
 POSTGRESQL_MARK = "uses-postgresql"
+RESTORING_MARK = "being-restored"
+SQLITE_FILE = "runrig.db"
 
 _making = threading.Lock()
 
@@ -45,13 +47,23 @@ def claimed(home: Path, system: bool) -> Iterator[None]:
             (home / ADDRESS_FILE).unlink(missing_ok=True)
 
 
+def check_whole(home: Path) -> None:
+    if (home / RESTORING_MARK).exists():
+        raise Conflict(f"a restore into {home} has not finished: run `runrig restore FILE` again")
+
+
+def work_of(home: Path, system: bool) -> Path:
+    """Where runs' own files, workspaces and volumes are."""
+    return home.with_name(f"{home.name}-work") if system else home / "work"
+
+
 def database_of(home: Path, url: str | None) -> Path | str:
     """A start that forgot the URL would show no users, and would book the cards of its own runs again."""
     if not url and (mark := home / POSTGRESQL_MARK).exists():
         raise Conflict(
             f"this home's records are in PostgreSQL: set RUNRIG_DATABASE_URL, or delete {mark} for SQLite"
         )
-    return url or home / "runrig.db"
+    return url or home / SQLITE_FILE
 
 
 def secret_of(home: Path, name: str) -> str:

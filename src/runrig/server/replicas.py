@@ -36,15 +36,19 @@ _facts = Table(
 log = logging.getLogger(__name__)
 
 
-def _fact(connection: Connection, name: str) -> str | None:
+def fact(connection: Connection, name: str) -> str | None:
     value: str | None = connection.scalar(select(_facts.c.value).filter_by(name=name))
     return value
 
 
+def note(connection: Connection, name: str, value: str) -> None:
+    upsert(connection, _facts, [{"name": name, "value": value}])
+
+
 def agreed(connection: Connection, name: str, proposal: str) -> str:
     """The value that the first replica to ask proposed."""
-    value = _fact(connection, name) or proposal
-    upsert(connection, _facts, [{"name": name, "value": value}])
+    value = fact(connection, name) or proposal
+    note(connection, name, value)
     return value
 
 
@@ -58,7 +62,7 @@ class Replica:
 
     async def write_as_leader(self, work: Callable[[Connection], T]) -> T:
         def checked(connection: Connection) -> T:
-            if self.database.shared and _fact(connection, "leader") != self._id:
+            if self.database.shared and fact(connection, "leader") != self._id:
                 raise Unavailable("another server has taken over these records: try again")
             return work(connection)
 
@@ -70,7 +74,7 @@ class Replica:
         row = {"name": f"turn {subject}", "value": ""}
 
         def take(connection: Connection) -> bool:
-            if float(_fact(connection, row["name"]) or 0) > time.time():
+            if float(fact(connection, row["name"]) or 0) > time.time():
                 return False
             row["value"] = str(time.time() + _TURN_SECONDS)
             upsert(connection, _facts, [row])
@@ -140,5 +144,5 @@ class Replica:
         unsigned = f"SELECT value != '{self._id}' FROM {_facts.name} WHERE name = 'leader'"
         query = unsigned if self.leading else f"SELECT pg_try_advisory_lock({LOCKS}, {_LEADING})"
         if await (await connection.execute(query)).fetchone() == (True,):
-            await self.database.write(lambda c: upsert(c, _facts, [{"name": "leader", "value": self._id}]))
+            await self.database.write(lambda c: note(c, "leader", self._id))
             self.leading = True

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import hmac
 from pathlib import Path
 
 from runrig.model.errors import Invalid, Unavailable
@@ -9,6 +10,15 @@ from runrig.server.home import secret_of
 from runrig.server.settings import SHORTEST_SECRET, variable
 
 KEY_FILE = "secret.key"
+KEY_FACT = "key"  # The fingerprint of the key that the server last started with.
+
+
+def key_of(home: Path) -> str:
+    return variable("RUNRIG_SECRET_KEY") or secret_of(home, KEY_FILE)
+
+
+def fingerprint(key: str) -> str:
+    return hmac.digest(key.encode(), b"fingerprint", "sha256").hex()[:32]
 
 
 class Sealer:
@@ -17,7 +27,7 @@ class Sealer:
     def __init__(self, home: Path) -> None:
         from cryptography.fernet import Fernet  # Most servers never need it.
 
-        secret = variable("RUNRIG_SECRET_KEY") or secret_of(home, KEY_FILE)
+        secret = key_of(home)
         if len(secret) < SHORTEST_SECRET:
             raise Invalid("the server's secret key is too short: make one with `openssl rand -hex 32`")
         self._fernet = Fernet(base64.urlsafe_b64encode(hashlib.sha256(secret.encode()).digest()))

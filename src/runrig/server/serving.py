@@ -37,9 +37,10 @@ from runrig.server.notices import records as notices
 from runrig.server.notices.delivering import Courier
 from runrig.server.pipelines.advancing import keep_advancing
 from runrig.server.pipelines.watching import keep_watching
-from runrig.server.replicas import Replica, agreed
+from runrig.server.replicas import Replica, agreed, note
 from runrig.server.repositories import upkeep as repositories
 from runrig.server.runs.naming import forget_old_claims
+from runrig.server.sealing import KEY_FACT, fingerprint, key_of
 from runrig.server.services import Services
 from runrig.server.settings import Settings
 from runrig.server.ssh import address as ssh
@@ -66,6 +67,7 @@ def serve(settings: Settings, on_ready: OnReady) -> None:
 async def serving(settings: Settings, on_ready: OnReady, connector: type[Connector] = Connector) -> None:
     async with AsyncExitStack() as stack:
         stack.enter_context(home.claimed(settings.home, settings.system))
+        home.check_whole(settings.home)
         listeners = [stack.enter_context(listen_on_port(settings.host, settings.port))]
         if settings.socket:
             listeners.append(stack.enter_context(listen_for_accounts(settings.socket)))
@@ -129,6 +131,7 @@ async def _start(
     server = await database.write(
         partial(agreed, name="id", proposal=home.secret_of(folder, "server.id")[:16])
     )
+    await database.write(partial(note, name=KEY_FACT, value=fingerprint(key_of(folder))))
     await database.write(partial(provide_server_user, name=status.user))
     if settings.local:
         machines = load_fleet(settings.fleet, folder / "fleet") if settings.fleet else [this_machine()]

@@ -20,7 +20,7 @@ _KINDS: dict[str, type[Resource]] = {
     "Memory": Memory,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
-_table = document_table("local_resources", "kind")
+local_resources = document_table("local_resources", "kind")
 
 
 class LocalStore:
@@ -28,16 +28,18 @@ class LocalStore:
         self._replica = replica
 
     async def load(self) -> list[Resource]:
-        rows = await self._replica.database.read(lambda connection: connection.execute(_table.select()).all())
+        rows = await self._replica.database.read(
+            lambda connection: connection.execute(local_resources.select()).all()
+        )
         return [_KINDS[row.kind].model_validate_json(row.document) for row in rows]
 
     async def save(self, changed: Sequence[Resource], deleted: Sequence[Resource]) -> None:
         def write(connection: Connection) -> None:
             for old in deleted:
-                connection.execute(_table.delete().filter_by(kind=_NAMES[type(old)], name=old.name))
+                connection.execute(local_resources.delete().filter_by(kind=_NAMES[type(old)], name=old.name))
             rows = [
                 {"kind": _NAMES[type(r)], "name": r.name, "document": r.model_dump_json()} for r in changed
             ]
-            upsert(connection, _table, rows)
+            upsert(connection, local_resources, rows)
 
         await self._replica.write_as_leader(write)
