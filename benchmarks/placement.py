@@ -3,7 +3,9 @@
 import argparse
 import gc
 import random
+import sys
 import time
+from collections import deque
 from pathlib import Path
 from statistics import fmean, median, stdev
 
@@ -11,8 +13,9 @@ from benchmarks.placement_rivals import BestFit, Fgd, RivalPlacer
 from runrig.scheduling.books import NodeBook
 from runrig.scheduling.learning import CARD, size_of
 from runrig.scheduling.placer import Placer, Shape
+from runrig.scheduling.queue import decide
 from runrig.scheduling.snapshot import Snapshot
-from runrig.simulation.filling import fill
+from runrig.simulation.filling import fill, snapshot_of
 from runrig.simulation.traces import read_nodes, read_trace
 
 TRACES = Path(__file__).parents[2] / "shared" / "data" / "traces"
@@ -75,8 +78,14 @@ def load(folder, name, times=1):
     return read_trace(folder / f"openb_pod_list_{name}.csv", nodes + more, times=False)
 
 
+def verdict(target, met):
+    print(f"  Target, {target}: {'met' if met else 'MISSED'}", flush=True)
+    return met
+
+
 def allocation(folder, seeds):
-    print(f"Allocation at {DEMAND:.0%} demand, in percent: the mean of {seeds} seeds, with its standard error")
+    print(f"Allocation at {DEMAND:.0%} demand, in percent: the mean of {seeds} seeds, and its standard error")
+    leads = []
     for path in sorted(folder.glob("openb_pod_list_*.csv")):
         trace = load(folder, name := path.stem.removeprefix("openb_pod_list_"))
         lists = [arrivals(trace, seed) for seed in range(1, seeds + 1)]
@@ -84,42 +93,76 @@ def allocation(folder, seeds):
         found["lead"] = [ours - theirs for ours, theirs in zip(found["runrig"], found["FGD"], strict=True)]
         cells = (f"{who} {fmean(its):.2f} ± {stdev(its) / seeds**0.5:.2f}" for who, its in found.items())
         print(f"  {name:12}", *cells, sep="   ", flush=True)
+        if name == "default":
+            yield verdict("95.8", fmean(found["runrig"]) >= 95.8)
+        else:
+            leads.append(fmean(found["lead"]))
+    if leads:
+        yield verdict("ahead of FGD on each other, by 0.3 on average", min(leads) > 0 and fmean(leads) >= 0.3)
 
 
 def speed(folder, _):
-    for name in ("default", "gpuspec33"):
-        trace = load(folder, name)
-        print(f"Placements a second, {name} trace on {len(trace.nodes)} nodes: the median of three seeds")
-        for title, how in (("placer alone", place), ("whole scheduler", schedule)):
-            rates = {who: [] for who in PLACERS}
-            for seed in range(1, 4):
-                for who, make in PLACERS.items():
-                    _, placed, seconds = how(make(trace), trace, arrivals(trace, seed))
-                    rates[who].append(placed / seconds)
-            cells = (f"{who} {median(its):,.0f}" for who, its in rates.items())
-            ratio = median(rates["Best Fit"]) / median(rates["runrig"])
-            print(f"  {title:16}", *cells, f"{ratio:.2f} times Best Fit's time", sep="   ", flush=True)
+    trace = load(folder, "default")
+    print(f"Placements a second, default trace on {len(trace.nodes):,} nodes: the median of three seeds")
+    for title, how in (("placer alone", place), ("whole scheduler", schedule)):
+        rates = {who: [] for who in PLACERS}
+        for seed in range(1, 4):
+            for who, make in PLACERS.items():
+                _, placed, seconds = how(make(trace), trace, arrivals(trace, seed))
+                rates[who].append(placed / seconds)
+        cells = (f"{who} {median(its):,.0f}" for who, its in rates.items())
+        ratio = median(rates["Best Fit"]) / median(rates["runrig"])
+        print(f"  {title:16}", *cells, f"{ratio:.2f} times Best Fit's time", sep="   ")
+        yield verdict("1,000, within 3 times", median(rates["runrig"]) >= 1000 and ratio <= 3)
 
 
-def growth(folder, _):
-    print("Seconds for the whole scheduler, default trace")
+def more_nodes(folder, _):
+    print("Seconds for the whole scheduler to fill the nodes, default trace")
     small, large = load(folder, "default"), load(folder, "default", times=10)
-    base = None
+    costs = []
     for trace, tasks in ((small, small), (large, small), (large, large)):
         ratio, _, seconds = schedule(Placer(), trace, pods := arrivals(tasks, 1))
-        base = base or seconds
+        costs.append(seconds)
         size = f"{len(trace.nodes):,} nodes, {len(pods):,} pods"
-        print(f"  {size:30}{seconds:6.1f}   {seconds / base:.1f} times   allocation {ratio:.2f}%", flush=True)
+        print(f"  {size:30}{seconds:6.1f}   {seconds / costs[0]:.1f} times   allocation {ratio:.2f}%")
+    yield verdict("12 times", max(costs) <= 12 * costs[0])
+
+
+def drain(full, tasks):
+    """Seconds to queue these on full nodes, and then end one pod before each pass until all have started."""
+    snapshot, running = full.copy(), deque(full.bookings)
+    gc.collect()
+    began = time.process_time()
+    for number, task in enumerate(tasks):
+        snapshot.arrive(task.job._replace(name=f"late-{number}", user=f"user-{number % 5}", arrived=number))
+    now, passes = len(tasks), 0
+    while snapshot.waiting:
+        snapshot.finish(running.popleft(), now + (passes := passes + 1))
+        running += decide(snapshot, now + passes).placed
+    return time.process_time() - began, passes
+
+
+def more_waiting(folder, _):
+    trace = load(folder, "default")
+    print(f"Seconds to start the waiting pods of five users on {len(trace.nodes):,} full nodes")
+    fill(full := snapshot_of(trace.nodes), arrivals(trace, 1))
+    costs = []
+    for count in (500, 5000):
+        seconds, passes = drain(full, arrivals(trace, 2)[:count])
+        costs.append(seconds)
+        print(f"  {count:5,} pods {seconds:6.1f}   {seconds / costs[0]:.1f} times   {passes:,} passes")
+    yield verdict("12 times", costs[1] <= 12 * costs[0])
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (allocation, speed, growth)}
+    parts = {each.__name__: each for each in (allocation, speed, more_nodes, more_waiting)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--traces", type=Path, default=TRACES, help="the folder of the openb_*.csv files")
     parser.add_argument("--seeds", type=int, default=10, choices=range(2, 101), metavar="N")
     options = parser.parse_args()
     if not (options.traces / NODES).exists():
-        parser.error(f"there is no {options.traces / NODES}: see docs/placement.md, and give --traces")
-    for name in [options.only] if options.only else parts:
-        parts[name](options.traces, options.seeds)
+        parser.error(f"there is no {options.traces / NODES}: see docs/queue-benchmarks.md, and give --traces")
+    chosen = [parts[options.only]] if options.only else parts.values()
+    verdicts = [met for part in chosen for met in part(options.traces, options.seeds)]
+    sys.exit(not all(verdicts))

@@ -54,7 +54,7 @@ class Rival(Scorer):
 
 
 class BestFit(Rival):
-    """The node with the least CPU and cards left, each as a part of the largest node's, and its fullest card."""
+    """The fullest card of the node with the least CPU and cards left, as parts of the largest node's."""
 
     def __init__(self, nodes, jobs):
         super().__init__(nodes, jobs)

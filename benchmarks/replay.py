@@ -6,11 +6,12 @@ The trace has no time limits, so each row gives the pods limits in another way.
 
 import argparse
 import random
+import sys
 import time
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks.placement import TRACES
+from benchmarks.placement import TRACES, verdict
 from runrig.model.hardware import Card, Node
 from runrig.scheduling.forecast import forecast
 from runrig.scheduling.learning import size_of
@@ -49,7 +50,7 @@ def as_people_guess(tasks):
 
 
 class Estimating:
-    """runrig's scheduler, which also notes the estimate that every nth job which must wait gets on arrival."""
+    """runrig's scheduler. It notes the estimate that every nth job which must wait gets on arrival."""
 
     def __init__(self, every):
         self.every, self.waited, self.estimates = every, 0, {}
@@ -65,17 +66,18 @@ class Estimating:
 
 
 def tell_waits(title, outcomes, base=None):
+    """Returns the mean wait of all, and the mean and the longest of the largest jobs."""
     assert not any(each.why for each in outcomes)
     most = max(size_of(each.job.demand) for each in outcomes)
     largest = [each.waited / HOUR for each in outcomes if size_of(each.job.demand) == most]
     mean = fmean(each.waited / HOUR for each in outcomes)
     print(
-        f"{title:22} mean wait {mean:6.1f} h ({mean / (base or mean):4.0%})   longest "
+        f"{title:22} mean wait {mean:6.1f} h ({mean / (base[0] if base else mean):4.0%})   longest "
         f"{max(each.waited for each in outcomes) / HOUR:5.0f} h   the {len(largest)} largest jobs: mean "
         f"{fmean(largest):5.1f} h, longest {max(largest):4.0f} h",
         flush=True,
     )
-    return mean
+    return mean, fmean(largest), max(largest)
 
 
 def tell_errors(outcomes, estimates):
@@ -108,6 +110,7 @@ def main(folder, every):
     span = max(task.job.arrived + task.seconds for task in tasks) - 116 * DAY
     print(f"{len(tasks)} pods over {span / DAY:.0f} days, at {work / 24 / span:.0%} load")
     base = tell_waits("strict first-come", replay(snapshot_of(nodes), tasks, first_come))
+    found = []
     for title, limited in {
         "exact limits": padded(tasks, 1),
         "limits twice as long": padded(tasks, 2),
@@ -115,16 +118,21 @@ def main(folder, every):
         "no limits": tasks,
     }.items():
         outcomes = replay(snapshot_of(nodes), limited, scheduler := Estimating(every))
-        tell_waits(title, outcomes, base)
+        found.append(tell_waits(title, outcomes, base))
         tell_errors(outcomes, scheduler.estimates)
     print(f"{time.process_time():.0f} s of CPU time")
+    mean, largest, longest = map(max, zip(*found, strict=True))
+    return [
+        verdict("half of first-come's mean wait", mean <= base[0] / 2),
+        verdict("the largest jobs no worse off", largest <= base[1] and longest <= base[2]),
+    ]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--traces", type=Path, default=TRACES, help="the folder of the openb_*.csv files")
-    parser.add_argument("--every", type=int, default=20, metavar="N", help="estimate each Nth job that waits")
+    parser.add_argument("--every", type=int, default=50, metavar="N", help="estimate each Nth job that waits")
     options = parser.parse_args()
     if not (options.traces / PODS).exists():
-        parser.error(f"there is no {options.traces / PODS}: see docs/placement.md, and give --traces")
-    main(options.traces, max(1, options.every))
+        parser.error(f"there is no {options.traces / PODS}: see docs/queue-benchmarks.md, and give --traces")
+    sys.exit(not all(main(options.traces, max(1, options.every))))

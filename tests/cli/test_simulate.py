@@ -19,9 +19,8 @@ def test_pods_with_no_times_fill_the_nodes_and_cannot_be_replayed(rig):
     result = rig.cli("simulate", "--nodes", nodes, "--pods", pods)
     assert result.stdout.splitlines()[1].split() == ["1", "1", "2", "1.00", "0.50", "25.00%"]
     assert "K80" in result.stderr
-    assert "creation_time" in refusal(
-        rig.cli("simulate", "--fleet", EXAMPLE_FLEET, "--pods", pods, "--timed")
-    )
+    result = rig.cli("simulate", "--fleet", EXAMPLE_FLEET, "--pods", pods, "--timed")
+    assert "creation_time" in refusal(result)
 
 
 def test_a_trace_on_a_fleet_with_a_limit_and_a_plot(rig):

@@ -66,6 +66,21 @@ def test_small_work_packs_onto_one_card():
     assert cluster.views("l40s") == "1/1 10/10 100/100 0/0"
 
 
+def test_half_a_card_takes_half_of_it_and_half_of_its_cores():
+    cluster = Scheduler(node("a", cards()))
+    halves = [cluster.submit(slice=50) for _ in range(3)]
+    assert [name in cluster.placed for name in halves] == [True, True, False]
+    assert 2 * cluster.jobs[halves[0]].demand.milli_cpu == cluster.demand(gpus=1).milli_cpu
+
+
+def test_a_cluster_can_change_between_pack_and_spread():
+    cluster = Scheduler(*(node(name, cards(number=4)) for name in "abc"), placement="spread")
+    names = [cluster.submit(gpus=1) for _ in range(4)]
+    cluster.snapshot.set_policy(cluster.snapshot.policy.but(placement="pack"))
+    names += [cluster.submit(gpus=1) for _ in range(2)]
+    assert [cluster.placed[name].node for name in names] == list("abcaaa")
+
+
 def test_shares_span_cards_only_when_they_must():
     cluster = Scheduler(node("a", cards(number=2)))
     assert sorted(grant.amount for grant in cluster.placed[cluster.submit(shares=13)].grants) == [3, 10]

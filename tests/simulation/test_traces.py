@@ -25,7 +25,8 @@ def read(folder, text, nodes=None):
         CLEAN.replace(",", " , ").replace("|", " | "),
         "Pods of March,,\n\n" + CLEAN.replace("\n", "\n,,,,,\n"),
         CLEAN.replace(PODS, PODS.replace("_", " ").title()).replace("T4", "t4").replace("6000", "6.0E+03"),
-        'gpu_spec,note,gpu_milli,num_gpu,memory_mib,cpu_milli,name\n"T4|A10","a, b",460,1,12288,6000,x\n,,,0,0,250,y',
+        "gpu_spec,note,gpu_milli,num_gpu,memory_mib,cpu_milli,name\n"
+        '"T4|A10","a, b",460,1,12288,6000,x\n,,,0,0,250,y',
     ],
 )
 def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path, text):
@@ -41,6 +42,8 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path, text):
         (CLEAN.replace("gpu_spec", "Name"), "line 1: two columns"),
         (CLEAN.replace("6000", '"6,000"'), "line 2: cpu_milli .* no thousands separator"),
         (CLEAN.replace("6000", "6,000"), "line 2: it has more cells"),
+        (CLEAN.replace("250", ""), "line 3: cpu_milli is empty"),
+        (CLEAN.replace("250", "n/a"), "line 3: cpu_milli is 'n/a': write a plain number$"),
         (CLEAN.replace("250", "-1"), "line 3: cpu_milli .* from 0"),
         (CLEAN.replace("460", "0.46"), "line 2: gpu_milli .* whole number"),
         (CLEAN.replace("1,460", "2,460"), "line 2: a part of a card fits on one card"),

@@ -38,7 +38,7 @@ def history(
     moves: Mapping[str, str],
     now: float,
 ) -> History:
-    """It gives the snapshot its types. A run whose flavor `moves`, or whose type is gone, takes a derived one."""
+    """It sets the snapshot's types. A run whose flavor `moves`, or whose type went, gets a derived one."""
     kept = [kind.but(state="Active") for kind in types if snapshot.nodes_in(Pool.of(kind))]
     nodes = [book.node for book in snapshot.nodes.values()]
     snapshot.types = {kind.name: kind for kind in [*kept, *derive_types(nodes, kept)]}

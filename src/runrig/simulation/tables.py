@@ -16,6 +16,7 @@ MAX_BYTES = 64 * MIB
 _MOST_TITLE_LINES = 20
 _NUMBER = re.compile(r"[-+]?[0-9]{1,20}([.,][0-9]{1,20})?([eE][-+]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_SEPARATED = re.compile(r"[0-9]\W[0-9]{3}")
 
 
 def _column(title: str) -> str:
@@ -36,9 +37,8 @@ class Row(dict[str, str]):
     def number(self, column: str, most: int, least: int = 0) -> Decimal:
         text = self[column]
         if _GROUPED.fullmatch(text) or not _NUMBER.fullmatch(text):
-            raise self.error(
-                f"{column} is {shorten(text)}: write a plain number, with no thousands separator"
-            )
+            hint = ", with no thousands separator" * bool(_SEPARATED.search(text))
+            raise self.error(f"{column} is {shorten(text) if text else 'empty'}: write a plain number{hint}")
         if not least <= (number := Decimal(text.replace(",", "."))) <= most:
             raise self.error(f"{column} is {shorten(text)}: give a number from {least} to {most}")
         return number

@@ -142,7 +142,7 @@ def _words(model: str) -> str:
 
 
 class _Models:
-    """A name stands for the model that it equals, or else for those that have its words, as Tesla T4 has T4."""
+    """A name means the model that it equals, or else those that have its words, as Tesla T4 has T4."""
 
     def __init__(self, nodes: Iterable[Node]) -> None:
         self._of = {node.name: {_words(card.model or "") for card in node.cards} for node in nodes}
