@@ -63,6 +63,13 @@ def test_measures_are_in_metres_everywhere(centre):
     assert ee.Geometry.LineString([centre, far]).length().getInfo() == pytest.approx(30_000)
 
 
+def test_bounds_go_anticlockwise_from_the_south_west():
+    line = ee.Geometry.LineString([[3, 2], [1, 4]], geodesic=False)
+    assert line.bounds().coordinates().getInfo() == [[[1, 2], [3, 2], [3, 4], [1, 4], [1, 2]]]
+    low, _, high, *_ = cells(0, 0, 1, 2).bounds(proj=UTM).coordinates().getInfo()[0]
+    assert (high[0] - low[0], high[1] - low[1]) == (20, 10)
+
+
 def test_set_operations():
     left, right = ee.Geometry.BBox(0, 0, 2, 1), ee.Geometry.BBox(1, 0, 3, 1)
     degree = ee.Geometry.BBox(0, 0, 1, 1).area().getInfo()

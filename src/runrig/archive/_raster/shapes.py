@@ -56,7 +56,7 @@ class Shape:
             raise InvalidError(
                 f"South ({south:g}) is above north ({north:g}). Give west, south, east, north."
             )
-        given = shapely.box(west, south, east + 360 * (west > east), north)
+        given = rectangle(west, south, east + 360 * (west > east), north)
         dense = given.segmentize(90) if given.area else shapely.MultiPoint(given.exterior.coords).convex_hull
         return cls(cls.of(dense).lonlat, given)
 
@@ -120,6 +120,11 @@ class Shape:
 
     def intersects(self, other: "Shape") -> bool:
         return bool(self.lonlat.intersects(other.lonlat))
+
+
+def rectangle(west: float, south: float, east: float, north: float) -> BaseGeometry:
+    """Anticlockwise from the south-west, since Earth Engine's scripts take a box's corners by their order."""
+    return shapely.Polygon([(west, south), (east, south), (east, north), (west, north), (west, south)])
 
 
 def _parsed(geometry: Mapping[str, Any]) -> BaseGeometry:

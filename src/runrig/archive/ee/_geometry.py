@@ -13,7 +13,7 @@ from runrig.archive._engine.elements import Row
 from runrig.archive._engine.series import Series
 from runrig.archive._errors import InvalidError
 from runrig.archive._raster.grid import LONLAT, Grid, crs_name, system
-from runrig.archive._raster.shapes import WORLD, Shape, union
+from runrig.archive._raster.shapes import WORLD, Shape, rectangle, union
 from runrig.archive.ee._containers import List
 from runrig.archive.ee._graph import ComputedObject, call, lazy
 from runrig.archive.ee._scalars import Number, String
@@ -109,7 +109,7 @@ def _build(kind: str, coordinates: Any, proj: Any = None, geodesic: Any = None, 
     (west, south), (east, north) = _nested(coordinates, 2)
     south, north = sorted((south, north))
     if crs != LONLAT:
-        return Shape.of(shapely.box(west, south, east, north), crs)
+        return Shape.of(rectangle(west, south, east, north), crs)
     if 0 < west - east <= 180:  # Opposite corners in the other order, not a box round the globe.
         west, east = east, west
     box = Shape.box(west, south, east, north)
@@ -205,7 +205,7 @@ class Geometry(ComputedObject):
     @lazy
     def bounds(self, maxError: Any = None, proj: Any = None) -> Geometry:
         box = self._value.to(_crs(proj)).bounds
-        return Geometry(Shape.box(*box) if _crs(proj) == LONLAT else Shape.of(shapely.box(*box), _crs(proj)))
+        return Geometry(Shape.box(*box) if _crs(proj) == LONLAT else Shape.of(rectangle(*box), _crs(proj)))
 
     @lazy
     def centroid(self, maxError: Any = None, proj: Any = None) -> Geometry:
