@@ -27,9 +27,9 @@ def earth_search(served_series, tmp_path, monkeypatch):
 
 
 def test_reading_and_downloading(earth_search, tmp_path):
-    first, reading, _, downloading = blocks("archive.md", "python")
+    first, reading, _, applying, downloading = blocks("archive.md", "python")
     names = {}
-    exec(first + reading + downloading, names)
+    exec(first + reading + applying + downloading, names)
     assert names["array"].count() > 5000
     same(read(tmp_path / "ndvi.tif"), names["array"])
     assert dict(names["cube"].sizes) == {"time": 2, "y": 101, "x": 101}
@@ -38,7 +38,7 @@ def test_reading_and_downloading(earth_search, tmp_path):
 
 @pytest.mark.filterwarnings("ignore:This (DataLoader will create|process .* is multi-threaded)")
 def test_training(earth_search):
-    first, _, training, _ = blocks("archive.md", "python")
+    first, _, training, *_ = blocks("archive.md", "python")
     names = {}
     try:
         exec(first + training, names)

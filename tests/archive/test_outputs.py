@@ -148,6 +148,20 @@ def test_export_to_a_bucket(series, bucket):
     same(ee.Image(f"{bucket.url}/out/red.tif").to_numpy(), source.to_numpy(scale=20))
 
 
+@pytest.mark.parametrize(("dtype", "bands"), [("uint8", 1), ("uint8", 3), ("uint16", 2), ("float32", 2)])
+def test_a_cog_has_the_same_pixels_and_overviews_that_invent_no_class(tmp_path, dtype, bands):
+    values = noise((bands, 40, 1100), high=3, low=0, dtype="uint8").astype(dtype) * 50
+    source = image(tmp_path / "a.tif", values, nodata=0).rename(list("xyz"[:bands]))
+    source = source.updateMask(source.mask().reduce("min"))
+    ee.Export.image.toDrive(source, "cog", tmp_path / "out", formatOptions={"cloudOptimized": True}).start()
+    [path] = (tmp_path / "out").iterdir()
+    same(read(path), source.to_numpy())
+    with rasterio.open(path) as file:
+        assert (file.tags(ns="IMAGE_STRUCTURE")["LAYOUT"], file.overviews(1)[0]) == ("COG", 2)
+        assert (file.crs, file.descriptions) == (UTM, tuple("xyz"[:bands]))
+    assert (set(read(path, out_shape=(bands, 20, 550)).compressed()) == {50, 100}) == (dtype != "float32")
+
+
 def test_tables_keep_text_as_text(tmp_path):
     rows = ee.FeatureCollection(
         [ee.Feature(ee.Geometry.Point(1, 2), {"name": "=SUM(A1)", "value": -3, "note": 'a,"b"\n'})]

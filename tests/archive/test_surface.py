@@ -23,6 +23,7 @@ EXAMPLE = ROOT / "examples/archive/greenness.py"
 OURS = {
     "by_solar_day",
     "download",
+    "map_blocks",
     "output_grid",
     "to_geotiff",
     "to_numpy",

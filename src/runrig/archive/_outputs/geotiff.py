@@ -2,6 +2,7 @@
 
 import math
 import os
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import rasterio
+import rasterio.shutil
+from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
 from rasterio.transform import Affine
 
@@ -32,6 +35,7 @@ _LAYOUT = {
     "photometric": "minisblack",
     "compress": "deflate",
 }
+_SETTINGS = {"GDAL_TIFF_INTERNAL_MASK": True, "GDAL_PAM_ENABLED": False, "GDAL_CACHEMAX": 64 << 20}
 
 
 class _Encoding(NamedTuple):
@@ -95,8 +99,7 @@ def _write_as(
         # GDAL's threads now and then give a mask's tile the bands' ExtraSamples tag, and print an error.
         "num_threads": 1 if nodata is None and len(bands) > 1 else "all_cpus",
     }
-    settings = rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True, GDAL_PAM_ENABLED=False, GDAL_CACHEMAX=64 << 20)
-    with settings, unreferenced.value, rasterio.open(path, "w", **profile) as out:
+    with rasterio.Env(**_SETTINGS), unreferenced.value, rasterio.open(path, "w", **profile) as out:
         out.descriptions = tuple(image.bands)
         if (time := image.get(TIME)) is not None:
             out.update_tags(DATETIME=times.iso(times.millis(time)))
@@ -108,8 +111,23 @@ def _write_as(
             advance(height * width)
 
 
+def _optimise(path: Path, dtype: np.dtype[Any]) -> None:
+    """A COG has its overviews first, so it can only be made from a finished file."""
+    options = {"compress": "deflate", "predictor": "yes", "bigtiff": "if_safer", "blocksize": BLOCK}
+    resampling = "average" if dtype.kind == "f" else "nearest"  # Integers may be classes, or bits.
+    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        with rasterio.Env(**_SETTINGS), unreferenced.value:
+            rasterio.shutil.copy(path, Path(folder, "cog"), driver="COG", resampling=resampling, **options)
+        Path(folder, "cog").replace(path)
+
+
 def write(
-    image: Raster, grid: Grid, place: str | os.PathLike[str], nodata: float | None, progress: bool | None
+    image: Raster,
+    grid: Grid,
+    place: str | os.PathLike[str],
+    nodata: float | None,
+    progress: bool | None,
+    cog: bool = False,
 ) -> str:
     """Unless `nodata` is given, every band keeps its own mask, and no valid pixel is hidden."""
     if grid.size > MAX_PIXELS:
@@ -124,6 +142,8 @@ def write(
                 with suppress(_Unsuitable), counting("Writing", grid.size, progress) as advance:
                     _write_as(encoding, image, grid, path, advance)
                     break
-        except RasterioError as error:
+            if cog:
+                _optimise(path, dtype)
+        except (RasterioError, CPLE_BaseError) as error:
             raise ReadError(f"Could not write {href} ({error.__cause__ or error}). Check the disk.") from None
     return href

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from runrig.archive._engine import layers, pixelwise, reducers, spatial
+from runrig.archive._engine.blocks import BlockFunction
 from runrig.archive._engine.elements import Raster
 from runrig.archive._engine.painting import painted
 from runrig.archive._engine.planning import Request
 from runrig.archive._errors import InvalidError, UnsupportedError
-from runrig.archive._raster.grid import LONLAT, Grid
+from runrig.archive._raster.grid import LONLAT, Array, Grid
 from runrig.archive._raster.shapes import overlap
 from runrig.archive.ee import _reducer
 from runrig.archive.ee._element import Identified
@@ -124,6 +126,24 @@ class Spatial(Identified):
         return self._as(
             image.with_bands({f"{band}_{name}": bands[band] for band in image.bands for name, bands in made})
         )
+
+    def map_blocks(
+        self,
+        function: Callable[[Array], Any],
+        bands: str | Sequence[str],
+        dtype: Any = "float32",
+        *,
+        margin: int = 0,
+    ) -> Self:
+        """The `bands` that a function makes of each block: float32 of (band, y, x), and 0 where masked.
+
+        A block has `margin` more pixels on each side, which are cut off again. Several threads call it.
+        """
+        return self._through(BlockFunction.checked(function, bands, dtype, margin))
+
+    @lazy
+    def _through(self, work: Any) -> Self:
+        return self._as(work.over(self._value))
 
     focalMean = focal_mean = _focal("focalMean", "mean")
     focalMedian = focal_median = _focal("focalMedian", "median")

@@ -172,13 +172,17 @@ class Picturable(Readable):
         crsTransform: Any = None,
         *,
         nodata: float | None = None,
+        cog: bool = False,
         progress: bool | None = None,
     ) -> str:
-        """Write a tiled, compressed GeoTIFF to a path or an s3:// URL, which is returned."""
+        """Write a tiled, compressed GeoTIFF to a path or an s3:// URL, which is returned.
+
+        With `cog` it is cloud-optimised, with overviews.
+        """
         from runrig.archive._outputs import geotiff
 
         return geotiff.write(
-            self._images()[0], self._grid(region, scale, crs, crsTransform), path, nodata, progress
+            self._images()[0], self._grid(region, scale, crs, crsTransform), path, nodata, progress, cog
         )
 
     def _png(self, params: Mapping[str, Any]) -> bytes:

@@ -67,7 +67,8 @@ def _write_image(
     grid = pictures.fitted(image._grid(*where), dimensions) if dimensions else image._grid(*where)
     if most is not None and grid.size > most:
         raise InvalidError(f"The export has {grid.size:,} pixels, and maxPixels is {most:,.0f}. Raise it.")
-    return geotiff.write(image._images()[0], grid, target(), options.get("noData"), None)
+    cog = bool(options.get("cloudOptimized"))
+    return geotiff.write(image._images()[0], grid, target(), options.get("noData"), None, cog)
 
 
 class Export(metaclass=Named):
