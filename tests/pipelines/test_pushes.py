@@ -28,6 +28,14 @@ def states(pipeline):
     return {step.name: step.state for step in pipeline.steps}
 
 
+def test_with_no_registry_only_an_optional_build_is_left_out(lab):
+    builds = {"may": {"optional": True}, "must": True}
+    jobs = {name: {"on": "push", "build": build, "run": "true"} for name, build in builds.items()}
+    steps = {step.name: step for step in lab.ended(lab.push(jobs, {"Dockerfile": "FROM scratch"})).steps}
+    assert (steps["may"].state, steps["may"].image, steps["may (build)"].runs) == ("Succeeded", None, ())
+    assert (steps["must"].state, "needs a registry" in steps["must (build)"].reason) == ("Skipped", True)
+
+
 def test_the_smallest_file_runs_and_its_result_can_be_made_again_after_a_force_push(lab):
     [step] = lab.ended(lab.push(SMALLEST, {"train.py": TRAIN % "first"})).steps
     first, [name] = lab.commit, step.runs
@@ -100,15 +108,28 @@ jobs:
     assert (waited.returncode, "exited with status 3" in waited.stdout) == (1, True)
 
 
-def test_retries_are_counted_and_a_success_is_published_once(lab):
-    flaky = f'echo >> {lab.folder}/tries; echo w > $RUNRIG_OUTPUT/w; [ "$(wc -l < {lab.folder}/tries)" = 2 ]'
+def test_a_retry_finds_the_earlier_outputs_and_a_success_is_published_once(lab):
+    flaky = 'echo >> $RUNRIG_OUTPUT/tries; [ "$(wc -l < $RUNRIG_OUTPUT/tries)" = 2 ]'
     jobs = {
         "flaky": {"on": "push", "retries": 3, "run": flaky, "publish": "cover"},
         "doomed": {"on": "push", "retries": 1, "run": "false"},
     }
-    flaky, doomed = lab.ended(lab.push(jobs)).steps
-    assert [(step.state, len(step.runs)) for step in (flaky, doomed)] == [("Succeeded", 2), ("Failed", 2)]
-    assert [(v.version, v.run, v.commit) for v in lab.ann.models()] == [(1, flaky.runs[1], lab.commit)]
+    steps = lab.ended(lab.push(jobs)).steps
+    flaky, doomed = (lab.ann.get_run(name) for step in steps for name in step.runs)
+    assert [step.state for step in steps] == ["Succeeded", "Failed"]
+    assert [len(run.attempts) for run in (flaky, doomed)] == [2, 2]
+    assert [(v.version, v.run, v.commit) for v in lab.ann.models()] == [(1, flaky.name, lab.commit)]
+
+
+def test_a_job_has_nodes_and_a_priority_that_its_user_may_give(lab):
+    jobs = {"wide": {"on": "push", "nodes": 2, "cpus": 1, "priority": 5, "run": "echo $RUNRIG_RANK"}}
+    [step] = lab.ended(lab.push(jobs)).steps
+    assert (step.state, lab.ann.get_run(step.runs[0]).priority) == ("Succeeded", 5)
+    assert sorted(lab.log(step).splitlines()) == ["[0] 0", "[1] 1"]
+    lab.rig.client.set_member(lab.project, lab.rig.person().name, role="owner")
+    lab.rig.client.set_member(lab.project, lab.ann.name, role="member")
+    [step] = lab.ended(lab.push(None, {"more": ""})).steps
+    assert (step.state, step.runs, "takes an owner" in step.reason) == ("Failed", (), True)
 
 
 def test_branches_tags_and_paths_choose_the_jobs(lab):

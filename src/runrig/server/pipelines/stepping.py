@@ -136,8 +136,13 @@ class Pass:
         )
 
     async def _build(self, number: int, step: Step) -> Step:
-        job, registry, name = self._plan.jobs[step.job], self._registry(), self._pipeline.repository
+        job, name = self._plan.jobs[step.job], self._pipeline.repository
         assert job.build
+        if job.build.optional and not registry_of(self._services):
+            return step.but(
+                state="Succeeded", reason="left out: it is optional, and the server has no registry"
+            )
+        registry = self._registry()
         if image := self._plan.images.get(step.job):
             return step.but(state="Succeeded", reason="its image is pinned", image=image)
         dockerfile, tag = await sources.build_at(self._git, self._pipeline.commit, job.build)
@@ -214,7 +219,10 @@ class Pass:
     def _registry(self) -> Registry:
         if registry := registry_of(self._services):
             return registry
-        raise Invalid("`build` needs a registry: ask an administrator to set RUNRIG_REGISTRY, or use `image`")
+        raise Invalid(
+            "`build` needs a registry: ask an administrator to set RUNRIG_REGISTRY, use `image`, "
+            "or give the build `optional: true`"
+        )
 
 
 def _folder(step: Step) -> str:
