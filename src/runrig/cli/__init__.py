@@ -63,6 +63,7 @@ _COMMANDS = {
     "projects": ("projects:app", "Add projects, choose their members and grant them clusters."),
     "tokens": ("tokens:app", "Make, list and revoke API tokens."),
     "audit": ("audit:audit", "Show who changed what."),
+    "retention": ("retention:retention", "Show and set how long logs and history are kept."),
     "backup": ("backups:backup", "Copy the records, repositories and keys into one file."),
     "restore": ("backups:restore", "Fill an empty home from a backup."),
     "migrate": ("migrate:migrate", "Turn the GPU Operator's settings into values for runrig's chart."),

@@ -99,6 +99,7 @@ def restore(
         say(f"{file} is whole, and has a server {_about(restoring.check(file, new_key))}.")
         return
     _clear_up_when_ended()
+    os.umask(0o077)
     manifest, settled = restoring.restore(
         file, home, variable("RUNRIG_DATABASE_URL"), system, take_over, new_key
     )

@@ -5,6 +5,7 @@ from runrig.model.audit import AuditEntry
 from runrig.model.base import Page
 from runrig.model.notices import AddedNoticeTarget, NewNoticeTarget, Notice, NoticesRead, NoticeTarget
 from runrig.model.readings import History, NodeReading
+from runrig.model.retention import Retention, RetentionChange
 from runrig.model.usage import Usage
 
 
@@ -60,3 +61,10 @@ class Records(Calling):
 
     def remove_notice_target(self, name: str) -> None:
         self._send("DELETE", path_of("notice-targets", name))
+
+    def retention(self) -> Retention:
+        return self._call(Retention, "GET", "/retention")
+
+    def set_retention(self, **change: str) -> Retention:
+        """Give any of `logs`, `runs`, `audit` and `notices`, each such as "90d" or "forever"."""
+        return self._call(Retention, "PATCH", "/retention", RetentionChange.checked(**change))

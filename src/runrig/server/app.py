@@ -41,6 +41,7 @@ from runrig.server.queue import routes as queue
 from runrig.server.refusals import handle_refusals
 from runrig.server.repositories import pages as repository_pages
 from runrig.server.repositories import routes as repositories
+from runrig.server.retention import routes as retention
 from runrig.server.runs import pages as run_pages
 from runrig.server.runs import routes as runs
 from runrig.server.runs import starting
@@ -117,6 +118,7 @@ def create_app(services: Services) -> FastAPI:
         projects,
         notices,
         audit,
+        retention,
         archives,
         stac,
         files,

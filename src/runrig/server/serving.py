@@ -33,12 +33,12 @@ from runrig.server.images.registry import registry_of
 from runrig.server.instances.keeping import Keeper
 from runrig.server.keeping.cleaning import sweep
 from runrig.server.keeping.freight import LocalCarrier
-from runrig.server.notices import records as notices
 from runrig.server.notices.delivering import Courier
 from runrig.server.pipelines.advancing import keep_advancing
 from runrig.server.pipelines.watching import keep_watching
 from runrig.server.replicas import Replica, agreed, note
 from runrig.server.repositories import upkeep as repositories
+from runrig.server.retention import expiring
 from runrig.server.runs.naming import forget_old_claims
 from runrig.server.sealing import KEY_FACT, fingerprint, key_of
 from runrig.server.services import Services
@@ -154,6 +154,7 @@ async def _start(
         every(60, "note which clusters answer", clusters.note_contact),
         every(3600, "tidy the records", partial(database.write, _tidy)),
         every(3600, "finish clean-ups", partial(sweep, services)),
+        every(expiring.LOOK_SECONDS, "remove what has expired", partial(expiring.expire, services)),
         keep_advancing(services),
         keep_watching(services),
         storage.keep_up(services),
@@ -167,5 +168,5 @@ async def _start(
 
 
 def _tidy(connection: Transaction) -> None:
-    for forget in (credentials.forget_expired, notices.forget_old, forget_old_claims):
+    for forget in (credentials.forget_expired, forget_old_claims):
         forget(connection)

@@ -1,4 +1,4 @@
-"""The audit log. Nothing deletes from it.
+"""The audit log. Nothing but retention deletes from it.
 
 A change to the server's own records is logged in the same transaction. One that is asked of a cluster is
 logged first, so a crash can leave an entry with no change, but never a change with no entry.

@@ -20,7 +20,7 @@ from runrig.server.backups import tables
 from runrig.server.backups.container import DISKS, HOME, Manifest, Reader
 from runrig.server.backups.placing import place
 from runrig.server.backups.settling import Settled, settle
-from runrig.server.backups.taking import FILES, FOLDERS
+from runrig.server.backups.taking import FILES, FOLDERS, OF_VOLUMES
 from runrig.server.sealing import fingerprint
 from runrig.server.settings import variable
 from runrig.storage.folder import make_durable
@@ -43,7 +43,7 @@ def _opened(path: Path) -> Iterator[Reader]:
 def check(path: Path, new_key: bool) -> Manifest:
     with _opened(path) as reader:
         reader.verify()
-        tables.schema_at(reader.manifest.revision, str(path))
+        tables.schema_at(reader.manifest.revision)
         if not new_key:
             _check_key(reader.manifest)
         return reader.manifest
@@ -54,7 +54,6 @@ def restore(
 ) -> tuple[Manifest, Settled]:
     if system and os.geteuid():
         raise Forbidden("--system gives each person's files back to them, which needs root: use sudo")
-    os.umask(0o077)
     roots = {f"{HOME}/{name}": home / name for name in (*FILES, *FOLDERS)}
     work, mark = homes.work_of(home, system), home / homes.RESTORING_MARK
     made = [*roots.values(), work, *map(home.joinpath, _OF_RECORDS)]
@@ -66,7 +65,7 @@ def restore(
         elif mark.read_text() != work.name:
             _check_empty([work], path)
         reader.verify()
-        schema = tables.schema_at(manifest.revision, str(path))
+        schema = tables.schema_at(manifest.revision)
         if manifest.system and not system:
             raise Invalid("this backup is of a shared workstation: restore it as root, with --system")
         if not new_key:
@@ -115,7 +114,7 @@ def _check_empty(paths: Iterable[Path], backup: Path) -> None:
     for path in sorted(paths):
         if path.name in _HARMLESS or not os.path.lexists(path) or path.resolve() == backup.resolve():
             continue
-        if not path.is_dir() or any(each.name != "lost+found" for each in path.iterdir()):
+        if not path.is_dir() or any(each.name not in OF_VOLUMES for each in path.iterdir()):
             raise Conflict(
                 f"a restore needs an empty home, and there is {path}: set RUNRIG_HOME to a new folder, or "
                 "move the old one aside"
@@ -128,6 +127,6 @@ def _clear(paths: Iterable[Path]) -> None:
         for path in [*root.iterdir()] if root.is_dir() else [root]:
             if path.is_symlink() or not path.is_dir():
                 path.unlink(missing_ok=True)
-            elif path.name != "lost+found":
+            elif path.name not in OF_VOLUMES:
                 subprocess.run(["chmod", "-R", "u+rwX", path], check=False, capture_output=True)
                 shutil.rmtree(path)

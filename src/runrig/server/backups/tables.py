@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
 from typing import IO, Any
@@ -31,6 +32,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import DBAPIError
 
+from runrig.model.base import shorten
 from runrig.model.errors import Conflict, NotFound, Unavailable
 from runrig.server.backups.container import newer
 from runrig.server.columns import Moment
@@ -65,7 +67,8 @@ def revision_of(connection: Connection) -> str:
     raise NotFound("the database has no records of runrig: check RUNRIG_HOME and RUNRIG_DATABASE_URL")
 
 
-def schema_at(revision: str, whose: str) -> dict[str, Table]:
+@cache
+def schema_at(revision: str) -> dict[str, Table]:
     """runrig's own tables, which may share a database with others."""
     engine, found = create_engine("sqlite://"), MetaData()
     try:
@@ -73,7 +76,7 @@ def schema_at(revision: str, whose: str) -> dict[str, Table]:
             migrate(connection, revision)
             found.reflect(connection)
     except CommandError:
-        raise newer(whose) from None
+        raise newer(f"the records' schema, {shorten(revision)},") from None
     finally:
         engine.dispose()
     return {name: each for name, each in sorted(found.tables.items()) if name != "alembic_version"}

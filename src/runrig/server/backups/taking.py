@@ -26,6 +26,7 @@ from runrig.server.settings import variable
 
 FILES = (KEY_FILE, "token", "server.id", "ssh.port")
 FOLDERS = ("data", "logs", "runs")
+OF_VOLUMES = ("lost+found", "data")  # The chart may mount logs/data as data.
 _TRIES = 20
 
 Refs = dict[str, dict[str, bytes]]  # By repository, and then by file.
@@ -126,7 +127,7 @@ def _begin(connection: Connection, home: Path) -> Refs:
 
 def _dump(connection: Connection, revision: str, file: IO[bytes]) -> tuple[set[str], str | None]:
     """Returns the ids of the buckets that hold outputs, and the fingerprint of the server's key."""
-    schema = tables.schema_at(revision, "the database")
+    schema = tables.schema_at(revision)
     tables.dump(connection, schema, file)
     buckets = schema.get("buckets")
     vaults = () if buckets is None else connection.scalars(select(buckets.c.id).where(buckets.c.vault)).all()
@@ -139,7 +140,7 @@ def _add_home(files: Gatherer, home: Path, vaults: set[str], without: Collection
     if "logs" not in without:
         # The rest of a run's folder is about its process, which a restored server must not take for its own.
         files.add(home / "runs", f"{HOME}/runs", lambda parts: parts[1:] in ((), ("log",)))
-        files.add(home / "logs", f"{HOME}/logs")
+        files.add(home / "logs", f"{HOME}/logs", lambda parts: parts[0] not in OF_VOLUMES)
     for folder in sorted((home / "data" / "buckets").glob("*"), key=lambda each: each.name not in vaults):
         left_out = ("outputs" if folder.name in vaults else "buckets") in without
         files.add(folder, f"{HOME}/data/buckets/{folder.name}", _frame if left_out else _objects)

@@ -3,14 +3,15 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import product
 from typing import Any
 
-from sqlalchemy import Connection, Select, case, func, select
+from sqlalchemy import Connection, Select, Table, case, func, select
 
 from runrig.model.errors import Invalid
 from runrig.model.usage import GROUPS, Usage, groups_of, month_of, next_month
 from runrig.server.accounts.callers import Caller
-from runrig.server.runs.records import holdings, runs, seen_by
+from runrig.server.runs.records import expired_runs, holdings, runs, seen_by
 
 MOST_MONTHS = 240
 
@@ -58,16 +59,16 @@ def _shown(name: str) -> str:
     return f"{name[1:]} (removed)" if name.startswith("-") else name
 
 
-def _within(start: float, end: float) -> Select[*tuple[Any, ...]]:
+def _within(table: Table, start: float, end: float) -> Select[*tuple[Any, ...]]:
     """Card-seconds held, measured and used, after whose they are."""
-    held, whose = holdings.c, (runs.c.project, runs.c.owner, holdings.c.simulated)
+    held, whose = holdings.c, (table.c.project, table.c.owner, holdings.c.simulated)
     span = case((held.ended < end, held.ended), else_=end) - case(
         (held.began > start, held.began), else_=start
     )
     amounts = held.cards, held.cards * held.measured, held.used * held.measured
     return (
         select(*whose, *(func.sum(amount * span) for amount in amounts))
-        .join_from(holdings, runs, held.run == runs.c.name)
+        .join_from(holdings, table, held.run == table.c.name)
         .where((held.ended > start) | held.ended.is_(None), span > 0)
         .group_by(*whose)
     )
@@ -75,14 +76,14 @@ def _within(start: float, end: float) -> Select[*tuple[Any, ...]]:
 
 def usage(connection: Connection, caller: Caller, asked: Question) -> list[Usage]:
     groups, now = asked.groups, datetime.now(UTC)
-    wanted = [
-        runs.c[name] == value for name, value in (("project", asked.project), ("owner", asked.user)) if value
-    ]
+    whose = {"project": asked.project, "owner": asked.user}
     sums: dict[tuple[tuple[str | None, ...], bool], list[float]] = defaultdict(lambda: [0, 0, 0])
-    for month in _asked_months(connection, asked):
-        query = _within(month.timestamp(), min(next_month(month), now).timestamp())
+    tables = (runs, expired_runs) if connection.scalar(select(expired_runs.c.name).limit(1)) else (runs,)
+    for month, table in product(_asked_months(connection, asked), tables):
+        wanted = [table.c[name] == value for name, value in whose.items() if value]
+        query = _within(table, month.timestamp(), min(next_month(month), now).timestamp())
         for project, owner, simulated, *seconds in connection.execute(
-            query.where(*wanted, *seen_by(caller, runs))
+            query.where(*wanted, *seen_by(caller, table))
         ):
             names = f"{month:%Y-%m}", _shown(project), _shown(owner)
             kept = (name if group in groups else None for group, name in zip(GROUPS, names, strict=True))

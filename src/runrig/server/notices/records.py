@@ -1,7 +1,7 @@
 """The tables of notices. A notice and its deliveries are stored with the change that they tell of."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 from sqlalchemy import Boolean, Column, Connection, Index, Integer, Table, Text, select
 
@@ -11,8 +11,6 @@ from runrig.server.columns import Key, Moment, Serial
 from runrig.server.database import metadata
 from runrig.server.projects.records import members
 from runrig.server.records import count
-
-KEPT = timedelta(days=90)
 
 notices = Table(
     "notices",
@@ -76,7 +74,3 @@ def unread(connection: Connection, user: str, most: int) -> int:
     return count(
         connection, select(select(notices.c.id).filter_by(user=user, read=False).limit(most).subquery())
     )
-
-
-def forget_old(connection: Connection) -> None:
-    connection.execute(notices.delete().where(notices.c.at < datetime.now(UTC) - KEPT))

@@ -18,7 +18,7 @@ from runrig.server.keeping.records import masks
 from runrig.server.keeping.secrets import values_of
 from runrig.server.records import count, upsert
 from runrig.server.runs.passes import pass_of
-from runrig.server.runs.records import Recorded
+from runrig.server.runs.records import Recorded, runs
 from runrig.server.sealing import Sealer
 from runrig.server.services import Services
 from runrig.server.storage.providing import variables_for
@@ -86,8 +86,15 @@ async def for_a_pod(services: Services, workload: Workload, cluster: str) -> Wor
     return workload.but(spec=workload.spec.but(carriage=carriage), handover=handover)
 
 
+async def _expired(offset: int) -> AsyncGenerator[bytes]:
+    yield b"runrig: this log has been removed for its age: see `runrig retention`\n"[offset:]
+
+
 async def log_of(services: Services, found: Recorded, offset: int, follow: bool) -> AsyncGenerator[bytes]:
     """A local run's log was masked as it was written."""
+    expired = select(runs.c.log_expired).filter_by(name=found.workload.name)
+    if found.workload.state.phase.ended and await services.database.read(lambda c: c.scalar(expired)):
+        return _expired(offset)
     query = select(masks.c.sealed).filter_by(run=found.workload.name)
     sealed = found.cluster != LOCAL_CLUSTER and await services.database.read(lambda c: c.scalar(query))
     if not sealed:

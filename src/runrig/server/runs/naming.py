@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from runrig.model.base import slug
 from runrig.model.errors import NameTaken
 from runrig.server.records import upsert
-from runrig.server.runs.records import claims, runs
+from runrig.server.runs.records import claims, expired_runs, runs
 
 CLAIM_LASTS = timedelta(minutes=10)
 _AT_ONCE = 1000
@@ -34,7 +34,9 @@ def made_up(connection: Connection, command: tuple[str, ...], repeats: str | Non
 def _taken(connection: Connection, names: Sequence[str], lasts: timedelta) -> str | None:
     """One that a run or a sweep has, or is about to have."""
     claimed = select(claims.c.name).where(claims.c.name.in_(names), claims.c.at > datetime.now(UTC) - lasts)
-    had = (select(column).where(column.in_(names)) for column in runs.c["name", "sweep"])
+    had = (
+        select(column).where(column.in_(names)) for column in (*runs.c["name", "sweep"], expired_runs.c.name)
+    )
     found: str | None = connection.scalar(claimed.union_all(*had).limit(1))
     return found
 

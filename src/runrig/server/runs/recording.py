@@ -16,7 +16,7 @@ from runrig.server.notices.records import post
 from runrig.server.pipelines.records import wake
 from runrig.server.records import upsert
 from runrig.server.runs import events
-from runrig.server.runs.records import find, holdings, runs, tallies, unfinished
+from runrig.server.runs.records import expired_runs, find, holdings, runs, tallies, unfinished
 from runrig.server.sweeps.records import last_word
 
 _AT_ONCE = 1000
@@ -34,7 +34,17 @@ def record(connection: Connection, cluster: str, changes: Changes) -> None:
         each.with_status(phase=Phase.STOPPED, reason=reason, ended_at=datetime.now(UTC)) for each in gone
     ]
     for first in range(0, len(present), _AT_ONCE):
-        _store(connection, cluster, present[first : first + _AT_ONCE])
+        _store(connection, cluster, _unexpired(connection, present[first : first + _AT_ONCE]))
+
+
+def _unexpired(connection: Connection, workloads: list[Workload]) -> list[Workload]:
+    """One that was made with kubectl may outlast its record, and another may then be made under its name."""
+    query = select(*expired_runs.c["name", "uid"]).where(expired_runs.c.name.in_([w.name for w in workloads]))
+    uids = {row.name: row.uid for row in connection.execute(query)}
+    if anew := [w.name for w in workloads if uids.get(w.name, w.uid) != w.uid]:
+        connection.execute(expired_runs.delete().where(expired_runs.c.name.in_(anew)))
+        connection.execute(holdings.delete().where(holdings.c.run.in_(anew)))
+    return [w for w in workloads if uids.get(w.name) != w.uid]
 
 
 def _store(connection: Connection, cluster: str, workloads: list[Workload]) -> None:

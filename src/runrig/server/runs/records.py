@@ -41,12 +41,22 @@ runs = Table(
     Column("placed", Boolean, nullable=False, server_default=false()),  # It holds a place now.
     Column("notes", JSON, nullable=False, server_default="[]"),
     Column("sweep", Key),
+    Column("log_expired", Boolean, nullable=False, server_default=false()),
     Index(None, "sweep", "ended"),
     Index(None, "ended", "created_at"),
     Index(None, "owner", "created_at"),
     Index(None, "created_at", "name"),
     Index(None, "project", "created_at", "name"),
     Index(None, "placed", "cluster"),
+)
+# What retention leaves of a run. Its name stays taken, and its holdings stay someone's.
+expired_runs = Table(
+    "expired_runs",
+    metadata,
+    Column("name", Key, primary_key=True),
+    Column("uid", Key, nullable=False),
+    Column("project", Key, nullable=False),
+    Column("owner", Key, nullable=False),
 )
 # Counting a long history would take longer than reading a page of it.
 tallies = Table(
@@ -156,7 +166,8 @@ def disown(connection: Connection, column: Literal["project", "owner"], name: st
     ):
         raise Conflict(f"runs of {name} wait or run, such as {live}: stop them, or let them end")
     gone = f"-{name}"  # No name starts so.
-    connection.execute(runs.update().where(runs.c[column] == name).values({column: gone}))
+    for table in (runs, expired_runs):
+        connection.execute(table.update().where(table.c[column] == name).values({column: gone}))
     connection.execute(tallies.delete().where(tallies.c[column].in_([name, gone])))
     counted = select(runs.c.project, runs.c.owner, func.count()).where(runs.c[column] == gone)
     connection.execute(
