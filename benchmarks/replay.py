@@ -88,7 +88,7 @@ def tell_errors(outcomes, estimates):
         sizes = sorted(map(abs, errors))
         print(
             f": error median {quantile(sizes, 0.5):.1f} h, mean {fmean(sizes):.1f} h, 90th percentile "
-            f"{quantile(sizes, 0.9):.1f} h; {fmean(error <= 1 / 60 for error in errors):.0%} started by then; "
+            f"{quantile(sizes, 0.9):.1f} h; {fmean(error <= 1 / 60 for error in errors):.0%} on time; "
             f"their mean wait {fmean(each.waited for each, _ in told) / HOUR:.1f} h",
             flush=True,
         )

@@ -122,10 +122,14 @@ def restarted(snapshot):
 
 class Compared(Scheduler):
     def settle(self):
-        expected = decide(restarted(self.snapshot), self.now, explain=False)
+        expected = decide(other := restarted(self.snapshot), self.now, explain=False)
         started = super().settle()
         for part in ("placed", "preempted", "reserved"):
             assert getattr(self.decisions, part) == getattr(expected, part)
+        assert self.snapshot.memory == other.memory
+        for account in self.snapshot.shares.projects():
+            uses = (each.shares.recent(*account, self.now) for each in (self.snapshot, other))
+            assert Counter(next(uses)) == Counter(next(uses))
         check(self)
         check_nothing_else_could_start(self)
         return started

@@ -48,6 +48,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(tmp_path, text):
         (CLEAN.replace("460", "0.46"), "line 2: gpu_milli .* whole number"),
         (CLEAN.replace("1,460", "2,460"), "line 2: a part of a card fits on one card"),
         (CLEAN.replace("y,", '"y,'), "Check its quotes"),
+        (CLEAN + "Total,6250,12288,1,460,", "line 4: 'Total' looks like a sum"),
         (CLEAN.encode("utf-16"), "save it as CSV in UTF-8"),
         (f"{TIMED}\nx,,,1,1,0,0,10,9", "line 2: deletion_time is before creation_time"),
     ],

@@ -1,6 +1,7 @@
 """What is booked on each card and node, in integers, and what that leaves."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from runrig.model.hardware import CPU_FLAVOR, Card, Node, Partition, Profile
@@ -196,8 +197,12 @@ class NodeBook:
 
     def emptied(self) -> "NodeBook":
         """This node as it would be once all of runrig's work on it had ended."""
+        return NodeBook(self._idle)
+
+    @cached_property
+    def _idle(self) -> Node:
         cards = [
             card.but(partitions=tuple(p for p in card.partitions if not p.managed))
             for card in self.node.cards
         ]
-        return NodeBook(self.node.but(cards=tuple(cards)))
+        return self.node.but(cards=tuple(cards))

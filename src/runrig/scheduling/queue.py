@@ -53,6 +53,6 @@ class Explainer:
         if (key := (need, job.time is None)) not in self._of_need:
             books = snapshot.nodes_for(need.shape)
             answers = snapshot.survey(need.pool, (need, fits), lambda book: fits(book, need.demand))
-            roomy = sum(answers[book.node.name] for book in books)
+            roomy = sum(answers.values() if job.only is None else (answers[b.node.name] for b in books))
             self._of_need[key] = reasons.why_waiting(books, job, roomy)
         return self._of_need[key]

@@ -10,6 +10,7 @@ from runrig.scheduling.jobs import WHOLE, Booking
 
 _NO_QUOTA = Quota()
 _FORGOTTEN = 30  # Half-lives.
+_FINE = 1 << 60
 # What is held counts as if it had been used so long already. Otherwise whoever is behind by a second would
 # get every free card of a pass.
 ADVANCE = 3600
@@ -27,18 +28,20 @@ class _Account:
     at: float = 0
     size: int = 0
     bookings: dict[str, Booking] = field(default_factory=dict)
-    starts: tuple[float, float, float] | None = None  # For a half-life: the last start, and all as of then.
+    scale: tuple[float, float] | None = None  # A half-life, and the time as of which `starts` has decayed.
+    starts: int = 0
+
+    def weigh(self, booking: Booking) -> int:
+        half_life, epoch = self.scale or (math.inf, 0)
+        return round(booking.size * _FINE * _decay(epoch - booking.began, half_life))
 
     def use(self, now: float, half_life: float) -> float:
-        past = self.seconds * _decay(now - self.at, half_life)
-        if not self.bookings:
-            return past
-        if not self.starts or self.starts[0] != half_life:
-            last = max(each.began for each in self.bookings.values())
-            sizes = (each.size * _decay(last - each.began, half_life) for each in self.bookings.values())
-            self.starts = half_life, last, math.fsum(sizes)
-        _, last, decayed = self.starts
-        return past + (self.size - decayed * _decay(now - last, half_life)) * half_life / math.log(2) / WHOLE
+        past, epoch = self.seconds * _decay(now - self.at, half_life), (now // half_life + 1) * half_life
+        if self.scale != (half_life, epoch):
+            self.scale = half_life, epoch
+            self.starts = sum(map(self.weigh, self.bookings.values()))
+        held = self.size - self.starts / _FINE / _decay(epoch - now, half_life)
+        return past + max(0, held) * half_life / math.log(2) / WHOLE
 
 
 class Shares:
@@ -60,12 +63,12 @@ class Shares:
         return math.inf if limit is None else round(limit * WHOLE)
 
     def hold(self, booking: Booking) -> None:
-        account = self._changed(booking, booking.size)
+        account = self._changed(booking, 1)
         account.bookings[booking.job.name] = booking
 
     def release(self, booking: Booking, ended: float | None) -> None:
         """With an end, the booking becomes past use."""
-        account, half_life = self._changed(booking, -booking.size), self.policy.half_life
+        account, half_life = self._changed(booking, -1), self.policy.half_life
         del account.bookings[booking.job.name]
         if ended is not None:
             spent = booking.size / WHOLE * (1 - _decay(ended - booking.began, half_life))
@@ -74,11 +77,12 @@ class Shares:
             account.seconds += spent * half_life / math.log(2) * _decay(at - ended, half_life)
             account.at = at
 
-    def _changed(self, booking: Booking, by: int) -> _Account:
+    def _changed(self, booking: Booking, sign: int) -> _Account:
         key = booking.job.demand.flavor, booking.job.project
         account = self._accounts.setdefault(key, {}).setdefault(booking.job.user, _Account())
-        self.used[key] += by
-        account.size, account.starts = account.size + by, None
+        self.used[key] += sign * booking.size
+        account.size += sign * booking.size
+        account.starts += sign * account.weigh(booking)
         return account
 
     def bookings(self, flavor: str, project: str) -> Iterator[Booking]:

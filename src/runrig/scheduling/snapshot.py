@@ -16,7 +16,7 @@ from runrig.scheduling.placer import Placer, Shape
 from runrig.scheduling.shares import Shares
 
 MEMORY_NAME = "scheduler"
-_SURVEYS = 64
+_SURVEYS = 256
 
 T = TypeVar("T")
 

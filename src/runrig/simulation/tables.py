@@ -66,6 +66,8 @@ def read_table(path: Path, what: str, needed: Sequence[str]) -> Iterator[Row]:
             row.place = f"{path}, line {skipped + reader.line_num}"
             if any(cell.strip() for cell in cells[len(columns) :]):
                 raise row.error(f"it has more cells than the header: quote any that holds {separator!r}")
+            if _column(cells[0]) in ("total", "totals", "subtotal", "grand_total", "sum"):
+                raise row.error(f"{shorten(cells[0])} looks like a sum of other lines: remove or rename it")
             yield row
     except csv.Error as error:
         line = skipped + reader.line_num
