@@ -11,12 +11,12 @@ def completion(shell: Literal["bash", "zsh", "fish"], /) -> None:
     ```
     runrig completion bash > ~/.local/share/bash-completion/completions/runrig
     runrig completion fish > ~/.config/fish/completions/runrig.fish
-    runrig completion zsh > ~/.zfunc/_runrig
+    runrig completion zsh > ~/.zfunc/_cyclopts_runrig
     ```
 
     Parameters
     ----------
     shell
-        zsh also needs that folder in its fpath.
+        zsh needs that very name, and the folder in its fpath.
     """
     print(commands().generate_completion(shell=shell))
