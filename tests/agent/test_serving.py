@@ -298,3 +298,27 @@ async def test_a_partition_that_outlives_its_pod_is_warned_of_once_and_removed_w
     card.processes = []
     await until(lambda: slot not in bench.made())
     assert caplog.text.count("will keep trying") == 1
+
+
+@on_bench(f"[{ONE}, {{model: H100 HBM3, mig: true}}]")
+async def test_a_new_agent_leaves_its_forerunners_slices_partitions_and_specs_as_they_are(bench):
+    def state():
+        files = [*(bench.folder / "cdi").iterdir(), *(bench.folder / "state" / "slices").rglob("*")]
+        return {path: path.is_file() and path.read_bytes() for path in files}, bench.made(1)
+
+    partition, halves = (
+        "runrig.dev/card-1-3g.40gb",
+        {"runrig.dev/card-0": 30, "runrig.dev/card-0-compute": 30},
+    )
+    await until(lambda: {GPU, partition, *halves} <= bench.counts().keys())
+    await bench.admit("runrig-holder-a", {GPU: 1}, "card-0", "runrig-system")
+    await bench.admit("slice", halves)
+    await bench.admit("partition", {partition: 1})
+    await until(lambda: len(bench.report.holdings) == 3)
+    before, holdings = state(), bench.report.holdings
+    await bench.stop_agent()
+    assert state() == before
+    bench.start_agent()
+    await until(lambda: bench.report and bench.report.holdings == holdings and GPU in bench.counts())
+    await bench.serving._slices.tend()
+    assert state() == before

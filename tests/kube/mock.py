@@ -8,10 +8,13 @@ import asyncio
 import base64
 import json
 import os
+import re
 import ssl
 import termios
+from collections import Counter
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
+from functools import reduce
 from subprocess import DEVNULL, PIPE
 
 from aiohttp import web
@@ -195,15 +198,37 @@ class Mock:
         return socket
 
 
+def _right(request):
+    group, plural, name, part = re.fullmatch(
+        r"/(?:api|apis/([^/]+))/[^/]+(?:/namespaces/[^/]+(?=/))?/([^/]+)(/[^/]+)?(/[^/]+)?", request.path
+    ).groups("")
+    read = "watch" if "watch" in request.query else "get" if name else "list"
+    verb = {"GET": read, "POST": "create", "PUT": "update"}.get(request.method, request.method.lower())
+    return group, plural + part, verb
+
+
+def _selected(document, request):
+    """Selectors are of one term: that a label exists, or that a field has a value."""
+    query, namespace = request.query, re.search("/namespaces/([^/]+)/", request.path)
+    if namespace and namespace[1] != document["metadata"]["namespace"]:
+        return False
+    label, (field, _, value) = query.get("labelSelector"), query.get("fieldSelector", "").partition("=")
+    if label and label not in document["metadata"].get("labels", {}):
+        return False
+    return not field or reduce(dict.get, field.split("."), document) == value
+
+
 class Living(Mock):
     """It also tells watchers of each write, and serves `logs`: by pod, lines as the kubelet stamps them.
 
-    It has no `absent` kind, drops the `unknown` fields of a spec as an older CRD would, and checks nothing.
+    It has no `absent` kind, and drops the `unknown` fields of a spec or status as an older CRD would.
+    It checks only names and versions. `calls` counts requests as RBAC sees them: group, resource and verb.
     """
 
     def __init__(self, documents):
         super().__init__({}, {})
         self.logs, self.unknown, self.absent = {}, set(), set()
+        self.calls = Counter()
         self._history, self._news = [], asyncio.Event()
         for path, document in documents.items():
             self.write(path, document)
@@ -213,9 +238,10 @@ class Living(Mock):
         last = document or self.documents.pop(path)
         last = last | {"metadata": last["metadata"] | {"resourceVersion": str(len(self._history) + 1)}}
         if document:
-            last["spec"] = {
-                key: each for key, each in last.get("spec", {}).items() if key not in self.unknown
-            }
+            for part in {"spec"} | (last.keys() & {"status"}):
+                last[part] = {
+                    key: each for key, each in last.get(part, {}).items() if key not in self.unknown
+                }
             self.documents[path] = last
         self._history.append(
             (path.split("/")[-2], {"type": "MODIFIED" if document else "DELETED", "object": last})
@@ -226,18 +252,22 @@ class Living(Mock):
 
     async def _answer(self, request):
         path, last = request.path.removesuffix("/status"), request.path.rpartition("/")[2]
+        self.calls[_right(request)] += 1
         if last in self.absent:
             return refusal(404, "the server could not find the requested resource")
         if "watch" in request.query:
             return await self._watch(request, last)
         if "limit" in request.query:
             items = [each for at, each in self.documents.items() if at.split("/")[-2] == last]
+            items = [each for each in items if _selected(each, request)]
             return web.json_response(
                 {"metadata": {"resourceVersion": str(len(self._history))}, "items": items}
             )
         if request.method == "POST":
             made = await request.json()
             name = made["metadata"]["name"]
+            if f"{path}/{name}" in self.documents:
+                return refusal(409, "already exists")
             made["metadata"] |= {"uid": name, "creationTimestamp": datetime.now(UTC).isoformat()}
             return web.json_response(self.write(f"{path}/{name}", made))
         if last == "log":
@@ -246,7 +276,10 @@ class Living(Mock):
             return refusal(404, "not found")
         if request.method == "GET":
             return web.json_response(self.documents[path])
-        return web.json_response(self.write(path, self._changed(request, path, await request.json())))
+        body, version = await request.json(), self.documents[path]["metadata"]["resourceVersion"]
+        if request.method == "PUT" and body["metadata"]["resourceVersion"] != version:
+            return refusal(409, "the object has been modified")
+        return web.json_response(self.write(path, self._changed(request, path, body)))
 
     def _changed(self, request, path, body):
         if request.method != "PATCH":
@@ -268,7 +301,8 @@ class Living(Mock):
         with suppress(OSError):
             while True:
                 news, events, seen = self._news, self._history[seen:], len(self._history)
-                if lines := [json.dumps(event) + "\n" for of, event in events if of == plural]:
+                ours = (event for of, event in events if of == plural)
+                if lines := [json.dumps(e) + "\n" for e in ours if _selected(e["object"], request)]:
                     await response.write("".join(lines).encode())
                 await news.wait()
         return response

@@ -31,7 +31,7 @@ class Desk:
 
     def __init__(self, **policy):
         self.documents, self.writes, self.later = {}, 0, timedelta()
-        self.events, self.operator, self.has_dra = [], None, False
+        self.events, self.operator, self.has_dra, self.settings = [], None, False, SETTINGS
         self.put(api.POLICY.new({"name": "runrig"}, spec=policy), api.POLICY)
 
     def put(self, document, kind):
@@ -44,6 +44,10 @@ class Desk:
 
     def all(self, kind):
         return {name: each for (of, name), each in self.documents.items() if of == kind}
+
+    def by_path(self):
+        """As a mock of an API server takes them."""
+        return {kind.path(*api.key_of(each)): each for (kind, _), each in self.documents.items()}
 
     def add_node(self, name, report, labels=None, counts=None):
         status = {
@@ -94,7 +98,7 @@ class Desk:
             for document in self.all(informer.kind).values():
                 informer._take("ADDED", deepcopy(document))
         caches.domains.served = self.has_dra
-        view = View(caches, SETTINGS)
+        view = View(caches, self.settings)
         view.now += self.later
         return view
 

@@ -2,23 +2,14 @@
 
 import pytest
 
-from runrig.clusters.kubernetes.disks import claim_of
 from runrig.kube import api
 from runrig.kube.objects import CREATED_ANNOTATION, TAKE
-from runrig.model.custom_resources import PolicySpec, StoredMemory
+from runrig.model.custom_resources import StoredMemory
 from runrig.model.workloads import Carriage
-from runrig.model.workspaces import Disk, Workspace
 from runrig.operator.workloads import Workloads
 from tests.operator.yard import FLAVOR, Yard, variables
 
 OWNED = {"grace": "90s", "quotas": {"owner": {FLAVOR: {"guarantee": 2}}}}
-
-
-def instance(yard, name, project, node=None, **spec):
-    claim = claim_of(Disk(name=name, project=project, size="1Gi"), PolicySpec())
-    claim["metadata"]["annotations"] = {"volume.kubernetes.io/selected-node": node}
-    yard.put(claim, api.CLAIM)
-    yard.submit(name, project, {"workspace": Workspace(instance=name, disk=name)}, **spec)
 
 
 def test_a_priority_that_is_patched_in_goes_first():
@@ -108,7 +99,7 @@ def test_a_preempted_pod_that_had_not_started_is_deleted():
 
 def test_an_instance_runs_on_through_its_notice_and_is_then_stopped():
     yard = Yard("a", queue=OWNED)
-    instance(yard, "lab", "team")
+    yard.instance("lab", "team")
     [pod] = yard.run("lab")
     yard.submit("owns", "owner")
     yard.says("lab", "Running", "will be stopped at")
@@ -126,7 +117,7 @@ def test_an_owners_instance_takes_back_the_node_that_has_its_disk(home):
     for name in ("one", "two"):
         yard.submit(name)
         pods[yard.status(name)["node"]] = yard.run(name)[0]
-    instance(yard, "lab", "owner", home)
+    yard.instance("lab", "owner", home)
     assert [node for node, pod in pods.items() if yard.deadline(pod)] == [home]
     yard.obey(pods[home])
     assert yard.status("lab")["node"] == home
@@ -135,7 +126,7 @@ def test_an_owners_instance_takes_back_the_node_that_has_its_disk(home):
 def test_a_waiting_instance_keeps_its_node_from_later_work():
     yard = Yard("a")
     yard.submit("holds", gpus=1, time="1h")
-    instance(yard, "lab", "team", "a")
+    yard.instance("lab", "team", "a")
     yard.submit("long", gpus=1, time="2h")
     yard.says("long", "Queued", "kept for a run whose turn comes first")
 

@@ -2,10 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 
+from runrig.clusters.kubernetes.disks import claim_of
 from runrig.kube import api
 from runrig.kube.objects import GATE, SERVER_ANNOTATION, FromServer
-from runrig.model.custom_resources import DevicesSpec
+from runrig.model.custom_resources import DevicesSpec, PolicySpec
 from runrig.model.hardware import Fabric
+from runrig.model.workspaces import Disk, Workspace
 from runrig.operator.facts import GO_ANNOTATION
 from tests.builders import cards, node
 from tests.operator.desk import Desk
@@ -41,6 +43,12 @@ class Yard(Desk):
         self.put(api.WORKLOAD.new(metadata, spec=spec), api.WORKLOAD)
         if settle:
             self.settle()
+
+    def instance(self, name, project, node=None, **spec):
+        claim = claim_of(Disk(name=name, project=project, size="1Gi"), PolicySpec())
+        claim["metadata"]["annotations"] = {"volume.kubernetes.io/selected-node": node}
+        self.put(claim, api.CLAIM)
+        self.submit(name, project, {"workspace": Workspace(instance=name, disk=name)}, **spec)
 
     def status(self, name):
         return self.all(api.WORKLOAD)[name]["status"]

@@ -65,20 +65,37 @@ containers:
     securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
 {{- end }}
 
-{{/* A volume that outlives the release. It takes a name, an access mode, a class and a size. */}}
+{{/*
+A volume that outlives the release. It takes the chart, a name, an access mode, a class and a size.
+The mode and class of one that exists cannot change, and Kubernetes would say so only midway through an upgrade.
+*/}}
 {{- define "runrig.claim" -}}
+{{- $name := index . 1 }}
+{{- $modes := list (index . 2) }}
+{{- $class := index . 3 }}
+{{- with (lookup "v1" "PersistentVolumeClaim" (first .).Release.Namespace $name).spec }}
+{{- $cure := "copy its files to a new claim, and name that as the existingClaim" }}
+{{- if and (has "ReadWriteMany" $modes) (not (has "ReadWriteMany" .accessModes)) }}
+{{- fail (printf "the claim %s serves one node alone: keep server.replicas=1, or %s" $name $cure) }}
+{{- end }}
+{{- if and $class (ne $class (toString .storageClassName)) }}
+{{- fail (printf "the claim %s cannot move to the class %s: set its class back, or %s" $name $class $cure) }}
+{{- end }}
+{{- $modes = .accessModes }}
+{{- $class = .storageClassName }}
+{{- end -}}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
 metadata:
-  name: {{ index . 0 }}
+  name: {{ $name }}
   annotations: {helm.sh/resource-policy: keep}
 spec:
-  accessModes: [{{ index . 1 }}]
-  {{- with index . 2 }}
+  accessModes: {{ toJson $modes }}
+  {{- with $class }}
   storageClassName: {{ quote . }}
   {{- end }}
-  resources: {requests: {storage: {{ index . 3 | quote }}}}
+  resources: {requests: {storage: {{ index . 4 | quote }}}}
 {{- end }}
 
 {{/* TLS in front of a Service. It takes the Service's name, a host, a class and the `ingress` values. */}}

@@ -100,7 +100,7 @@ spec:
   selector: {{- include "runrig.labels" "registry" | nindent 4 }}
   ports: [{name: http, port: 80, targetPort: http}]
 {{- if not .storage.existingClaim }}
-{{ include "runrig.claim" (list $name "ReadWriteOnce" .storage.storageClassName .storage.size) }}
+{{ include "runrig.claim" (list $ $name "ReadWriteOnce" .storage.storageClassName .storage.size) }}
 {{- end }}
 {{- if .ingress.enabled }}
 {{ include "runrig.ingress" (list $name $host (.ingress.className | default $.Values.server.ingress.className) .ingress) }}

@@ -24,7 +24,8 @@ metadata:
 spec:
   replicas: {{ .replicas }}
   # One replica's volume may not attach to a second node.
-  strategy: {type: {{ ternary "RollingUpdate" "Recreate" $several }}}
+  # Helm can take away only a rollingUpdate that it set, and none may stay beside Recreate.
+  strategy: {{ ternary "{type: RollingUpdate, rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}" "{type: Recreate}" $several }}
   selector:
     matchLabels: {{- include "runrig.labels" "server" | nindent 6 }}
   template:
@@ -168,10 +169,10 @@ spec:
 {{- end }}
 {{- $mode := ternary "ReadWriteMany" "ReadWriteOnce" $several }}
 {{- if not .logs.existingClaim }}
-{{ include "runrig.claim" (list (printf "%s-logs" $name) $mode .logs.storageClassName .logs.size) }}
+{{ include "runrig.claim" (list $ (printf "%s-logs" $name) $mode .logs.storageClassName .logs.size) }}
 {{- end }}
 {{- if not (or $withLogs $data.existingClaim) }}
-{{ include "runrig.claim" (list (printf "%s-data" $name) $mode ($data.storageClassName | default .logs.storageClassName) ($data.size | default "100Gi")) }}
+{{ include "runrig.claim" (list $ (printf "%s-data" $name) $mode ($data.storageClassName | default .logs.storageClassName) ($data.size | default "100Gi")) }}
 {{- end }}
 {{- if .ingress.enabled }}
 {{ include "runrig.ingress" (list $name $host .ingress.className .ingress) }}

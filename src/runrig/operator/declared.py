@@ -41,7 +41,7 @@ def _type_status(kind: InstanceType, on_offer: bool) -> custom.InstanceTypeStatu
 
 
 def instance_types(view: View, writer: Writer, snapshot: Snapshot) -> Iterator[Job]:
-    if view.stored_policy and view.policy.derive:
+    if view.has_policy and view.policy.derive:
         # A unit is fitted once, so it waits for the agent's own pod to be counted.
         sites = [site for site in view.sites.values() if site.report or not wants_agent(view, site.host)]
         for kind in derive_types([site.node for site in sites if site.node.cpu], view.types):

@@ -77,6 +77,10 @@ def _needed(view: View, holder: Pod, wanted: bool) -> bool:
     site = view.sites.get(holder.node or "")
     if holder.ended or (site and site.holds(holder.holds or "") is False):
         return False
-    card = site.cards.get(holder.holds or "") if site else None
+    if wanted:
+        return True
+    if not site:  # The Policy may have ceased to select its node, whose work goes on.
+        return any(pod.node == holder.node and pod.parts and not pod.ended for pod in view.pods.values())
+    card = site.cards.get(holder.holds or "")
     # Without its agent a node's cards have no names, and any part may be this one's.
-    return wanted or bool(site and (card.index in site.divided if card else site.divided))
+    return card.index in site.divided if card else bool(site.divided)

@@ -32,6 +32,8 @@ _THEIRS = ("nvidia.com/gpu.deploy.device-plugin", "nvidia.com/gpu.deploy.gpu-fea
 
 
 def wants_agent(view: View, host: Host) -> bool:
+    if view.stored_policy and not view.has_policy:  # The defaults would take nodes from the GPU Operator.
+        return host.name in view.sites and host.labels.get(DEPLOY_LABEL) == "true"
     agent = view.policy.agent
     choice = host.labels.get(AGENT_LABEL, str(agent.nodes == "all")).lower()
     return bool(view.stored_policy and agent.enabled and host.name in view.sites and choice == "true")

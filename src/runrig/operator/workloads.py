@@ -56,7 +56,11 @@ class Workloads:
         # The defaults that stand in for it have no quotas.
         problem = view.stored_policy and not view.has_policy and view.stored_policy.problem
         for uid, stored in view.stored.items():
-            if uid in view.placed or (stored.status and stored.status.phase.ended):
+            if (
+                uid in view.placed
+                or (stored.status and stored.status.phase.ended)
+                or _is_anothers(view, stored)
+            ):
                 continue
             workload = stored.workload or _admit(stored, sized, view.now)
             if isinstance(workload, WorkloadReport):
@@ -103,10 +107,16 @@ class Workloads:
         """Delete pods of places that were given up. One that has ended an attempt stays, with its log."""
         for pod in view.pods.values():
             stored = view.stored.get(pod.workload or "")
-            if not (stored and stored.status) or pod.deleting:
+            if not (stored and stored.status) or stored.problem or pod.deleting:
                 continue
             if not (pod.key in stored.every_pod if pod.ended else view.is_present(pod)):
                 yield partial(self._writer.delete_pod, pod, stored)
+
+
+def _is_anothers(view: View, stored: StoredWorkload) -> bool:
+    """Another version wrote a status that this one cannot read, or started a spec that this one refuses."""
+    unread = "status" in stored.document and not stored.status
+    return bool(stored.problem and (unread or stored.uid in view.lingering))
 
 
 def _admit(stored: StoredWorkload, sized: Callable[..., Demand], now: datetime) -> Workload | WorkloadReport:

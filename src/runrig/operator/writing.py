@@ -12,7 +12,7 @@ from runrig.kube.api import EVENT, POD, WORKLOAD, Api, Json, Key, Kind
 from runrig.kube.leadership import Leadership
 from runrig.kube.objects import Stored, StoredWorkload, dump
 from runrig.model.custom_resources import Condition, Status
-from runrig.model.errors import Conflict, RunrigError
+from runrig.model.errors import Conflict, Invalid, RunrigError
 from runrig.operator.facts import Pod
 from runrig.operator.view import Caches
 
@@ -43,6 +43,19 @@ def changed_status(stored: Stored[Any, Any], status: Status) -> Status | None:
     return None if status == stored.status else status
 
 
+def _dropped(sent: object, kept: Any, path: str) -> str | None:
+    """The path of a field that the API server has left out, as it does with those that its CRD lacks."""
+    if sent is not None and kept is None:
+        return path
+    if isinstance(sent, list):
+        parts = [(each, other, path) for each, other in zip(sent, kept, strict=False)]
+    elif isinstance(sent, dict):
+        parts = [(each, kept.get(key), f"{path}.{key}") for key, each in sent.items()]
+    else:
+        return None
+    return next(filter(None, (_dropped(*part) for part in parts)), None)
+
+
 class Writer:
     def __init__(self, api: Api, caches: Caches, leadership: Leadership) -> None:
         self._api, self._leadership, self._pods = api, leadership, caches.pods
@@ -60,9 +73,12 @@ class Writer:
 
     async def set_status(self, kind: Kind, stored: Stored[Any, Any], status: Status) -> None:
         """It is a Conflict if the object has changed since the pass saw it."""
+        sent = dump(status)
         await self._leadership.hold()
-        written = await self._api.replace(kind, stored.document | {"status": dump(status)}, "status")
+        written = await self._api.replace(kind, stored.document | {"status": sent}, "status")
         await self._informers[kind].shows(written)
+        if written.get("status") != sent and (lost := _dropped(sent, written.get("status"), "status")):
+            raise Invalid(f"the CRD of {kind.plural} is too old, and drops {lost}: apply the chart's CRDs")
 
     async def set_health(self, kind: Kind, stored: Stored[Any, Any], status: Status) -> None:
         """Set a status whose conditions are each worth an event when they turn bad in a new way."""
