@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 INTERPOSER := src/runrig/devices/nvidia/interposer
 LIBRARY := $(INTERPOSER)/librunrig-slice.so
 
-.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-ceph test-cluster test-registry bench-cluster crds vendors dashboards messages screenshots
+.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-ceph test-cluster test-registry bench-cluster crds references dashboards messages screenshots
 
 demo: install
 	@$(BIN)/runrig demo
@@ -67,8 +67,8 @@ crds: .venv/dev
 schema: .venv/base
 	$(BIN)/runrig check --schema > docs/runrig.schema.json
 
-vendors: .venv/dev
-	$(BIN)/python -m tests.vendors.reference > docs/vendor-reference.md
+references: .venv/dev
+	$(BIN)/python -m tests.manual.references
 
 dashboards: .venv/dev
 	$(BIN)/python -m deploy.dashboards deploy/chart/monitoring

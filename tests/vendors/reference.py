@@ -1,4 +1,4 @@
-"""Print docs/vendor-reference.md from the vendors' own modules: `make vendors`."""
+"""docs/vendor-reference.md, from the vendors' own modules."""
 
 from runrig.devices.vendor import vendors
 from runrig.scheduling.presets import UNLISTED
@@ -32,7 +32,7 @@ def page():
     models = table(["Vendor", "Models"], [[v.title, ", ".join(v.models)] for v in known])
     return f"""# Vendor reference
 
-`make vendors` generates this page from the code. [Vendors](vendors.md) explains it.
+`make references` generates this page from the code. [Vendors](vendors.md) explains it.
 
 {support}
 
@@ -55,7 +55,3 @@ most words wins.
 
 {models}
 """
-
-
-if __name__ == "__main__":
-    print(page(), end="")
