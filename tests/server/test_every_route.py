@@ -58,6 +58,8 @@ def test_an_outsider_sees_nothing_and_changes_nothing(served, routes):
     work.push()
     eventually(lambda: insider.pipelines()[0].phase != "Running")
     served.reaches(insider.run(["sleep", "600"], name=SECRET), "Running")
+    insider.sweep(["sleep", "600"], "0", name=f"{SECRET}-sweep")
+    admin.set_project_quota(project, "l40s", limit=1)
     insider.add_instance(SECRET)
     insider.set_template(SECRET)
     insider.add_volume(SECRET, "1Gi")
@@ -67,6 +69,7 @@ def test_an_outsider_sees_nothing_and_changes_nothing(served, routes):
         "ssh-keys": insider.add_ssh_key(public_key()).id,
         "clusters": "local",
         "nodes": "a",
+        "sweeps": f"{SECRET}-sweep",
         "pipelines": insider.pipelines()[0].name,
         "buckets": f"runrig-{project}",
         "users": insider.name,
@@ -74,6 +77,7 @@ def test_an_outsider_sees_nothing_and_changes_nothing(served, routes):
         "tokens": insider.tokens()[0].id,
     }
     bodies = {"POST /runs": {"command": ["true"], "project": project}}
+    bodies["POST /sweeps"] = bodies["POST /runs"] | {"array": "0"}
     bodies["POST /instances"] = {"name": "theirs", "project": project}
     before = admin.audit(limit=1)
 
@@ -151,7 +155,13 @@ def test_the_client_covers_every_route_and_every_change_is_audited(served, route
             "type.activate": lambda: admin.activate_type(name),
             "type.delete": lambda: admin.delete_type(name),
             "run.add": lambda: served.run(name=name, env={"KEY": "hunter2"}),
+            "run.priority": lambda: admin.set_priority(name, 1),
             "run.stop": lambda: admin.stop(name),
+            "sweep.add": lambda: admin.sweep(["sleep", "600"], "0", name=f"{name}-sweep"),
+            "sweep.priority": lambda: admin.set_sweep_priority(f"{name}-sweep", 1),
+            "sweep.stop": lambda: admin.stop_sweep(f"{name}-sweep"),
+            "quota.set": lambda: admin.set_project_quota("default", "l40s", limit=1),
+            "quota.remove": lambda: admin.remove_project_quota("default", "l40s"),
             "target.add": lambda: admin.add_notice_target(name, hook.url + "/hunter2"),
             "target.test": lambda: admin.test_notice_target(name),
             "target.remove": lambda: admin.remove_notice_target(name),
@@ -234,7 +244,7 @@ def test_the_client_covers_every_route_and_every_change_is_audited(served, route
         "get_bucket": bucket,
         "get_pipeline": admin.pipelines()[0].name,
     }
-    given |= {"outputs": made, "rerun": made, "send_code": work.folder}
+    given |= {"get_sweep": f"{name}-sweep", "outputs": made, "rerun": made, "send_code": work.folder}
     given |= {"get_user": admin.status().user} | dict.fromkeys(
         ["wait", "get_run", "events", "run_history"], name
     )
@@ -257,6 +267,7 @@ def test_the_client_covers_every_route_and_every_change_is_audited(served, route
         "repositories",
         "triggers",
         "buckets",
+        *("queue", "quotas"),
         *("instances", "templates", "volumes", "storage_offers", "registry_logins"),
     ):
         assert isinstance(getattr(admin, method)(), list)
@@ -269,6 +280,7 @@ def test_the_client_covers_every_route_and_every_change_is_audited(served, route
     assert list(admin.objects(bucket)) == []
     refused(404, lambda: list(admin.read_object(bucket, "none")))
     list(admin.logs(name))
+    list(admin.watch_sweep(f"{name}-sweep"))
     admin.read_notices()
     # test_several_clusters.py adds and removes clusters, and tests/storage attaches and detaches buckets.
     others = {route for route in routes if not route[1].startswith("/stac")}  # STAC has clients of its own.

@@ -6,6 +6,8 @@ from functools import partial
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from runrig.model.base import DEFAULT_PROJECT
+from runrig.model.hardware import CPU_FLAVOR
 from runrig.model.quotas import QuotaChange
 from runrig.model.runs import PriorityChange
 from runrig.server.accounts.callers import Administrator, AnyCaller
@@ -41,12 +43,14 @@ async def change_quota(visit: Visiting, caller: Administrator) -> Response:
     services, form = visit.services, visit.form
     listed = (await list_projects(services, caller, Paging())).items
     projects = {each.name: each for each in listed}
-    project = projects[visit.chosen("project", list(projects)) or ""]
+    project = projects[visit.chosen("project", list(projects)) or DEFAULT_PROJECT]
     had = await services.database.read(partial(quotas.with_quotas, project=project.name, clusters=None))
     known = had | await services.database.read(partial(quotas.on_offer, clusters=project.clusters))
     clusters = sorted({name for name, _ in known})
     cluster = visit.chosen("cluster", clusters)
-    flavors = sorted(flavor for name, flavor in known if name == cluster)
+    flavors = sorted(
+        (flavor for name, flavor in known if name == cluster), key=lambda each: (each == CPU_FLAVOR, each)
+    )
     flavor = visit.chosen("flavor", flavors)
     if visit.sent:
         with visit.attempt():

@@ -63,8 +63,10 @@ async def show_run(visit: Visiting, found: Found) -> Response:
         except RunrigError as error:  # They are cleaned up, or out of reach. The rest is still of use.
             no_outputs = str(error)
     places = (await board_of(visit.services, run.cluster)).places if run.phase is Phase.QUEUED else []
+    attempts = found.workload.state.attempts
     return await visit.page(
         "runs/run.html",
+        last=attempts[-1] if attempts else None,
         place=next((place for place in places if place.name == run.name and not place.members), None),
         run=run,
         outputs=outputs,

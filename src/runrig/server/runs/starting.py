@@ -27,18 +27,15 @@ async def start_run(visit: Visiting, caller: AnyCaller) -> Response:
                 "command": read_command(form.get("command", "")),
                 "env": read_variables(form.get("env", "")),
             }
-            if not form.get("array", "").strip():
-                preview = await submit(
-                    visit.services, caller, visit.parsed(NewRun, False, **typed), "check" in form
-                )
+            new = visit.parsed(NewSweep if form.get("array", "").strip() else NewRun, False, **typed)
+            if not isinstance(new, NewSweep):
+                preview = await submit(visit.services, caller, new, dry_run="check" in form)
                 if "check" not in form:
                     return visit.go(f"/runs/{preview.name}")
             elif "check" in form:
-                _, preview = await making.rehearse(
-                    visit.services, caller, visit.parsed(NewSweep, False, **typed)
-                )
+                _, preview = await making.rehearse(visit.services, caller, new)
             else:
-                return await _start_sweep(visit, caller, visit.parsed(NewSweep, False, **typed))
+                return await _start_sweep(visit, caller, new)
     return await visit.page("runs/new.html", choices=await choices_of(visit, caller), preview=preview)
 
 

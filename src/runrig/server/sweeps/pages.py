@@ -18,7 +18,7 @@ async def stop_sweep(visit: Visiting, caller: AnyCaller, sweep: routes.Found) ->
             await routes.stop_sweep(visit.services, caller, sweep)
             return visit.go(back)
     return await visit.confirm(
-        visit.gettext("Stop %(name)s of %(user)s?", name=sweep.name, user=sweep.user),
+        visit.gettext("Stop sweep %(name)s of %(user)s?", name=sweep.name, user=sweep.user),
         visit.gettext("All its runs that wait or run are stopped. Their logs stay."),
         visit.gettext("Stop"),
         back,

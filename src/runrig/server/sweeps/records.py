@@ -50,10 +50,9 @@ def live(connection: Connection, sweep: SweepState) -> list[Workload]:
 
     They are from the back of the queue, where a change makes no other run's reason change.
     """
-    found = map(
-        Workload.model_validate_json, connection.scalars(of(sweep, "document").filter_by(ended=False))
-    )
-    return sorted(reversed([*found]), key=lambda workload: workload.state.phase is not Phase.QUEUED)
+    documents = connection.scalars(of(sweep, "document").filter_by(ended=False)).all()
+    youngest_first = map(Workload.model_validate_json, reversed(documents))
+    return sorted(youngest_first, key=lambda workload: workload.state.phase is not Phase.QUEUED)
 
 
 def is_being_made(connection: Connection, name: str) -> bool:
