@@ -119,6 +119,33 @@ def sweeping(folder):
         yield rig, user
 
 
+@contextmanager
+def queueing(folder):
+    """A run on both nodes has the reservation, and a sweep fills the gap before it."""
+    with Rig(folder) as rig:
+        node = "{name: lab-%d, cpu: 64, memory: 1Ti, cards: {model: NVIDIA L40S, count: 4}}"
+        admin, users = rig.up(fleet=f"nodes: [{node % 1}, {node % 2}]").client, {}
+        for user, project, guarantee in [("user-a", "land-cover", 4), ("user-b", "speech", 2)]:
+            admin.add_project(project, clusters=["local"], trusted=True)
+            admin.add_user(user, projects=[project])
+            admin.set_project_quota(project, L40S, guarantee=guarantee, limit=8)
+            users[user] = rig.client_with(admin.add_token(user=user).token)
+        a, b = users.values()
+        rig.reaches(a.run(FOREVER, name="train-unet", gpus=4, time="3h"), "Running")
+        rig.reaches(b.run(FOREVER, name="fine-tune", gpus=3, time="90m"), "Running")
+        b.run(FOREVER, name="train-large", gpus=4, nodes=2, time="4h")
+        rig.reaches(b.sweep(FOREVER, "0-2%1", name="rates", gpus=1, time="55m")[0], "Running")
+        yield rig
+
+
+def draw_queue(into):
+    with tempfile.TemporaryDirectory() as folder, queueing(Path(folder)) as rig, chromium() as browser:
+        size = {"width": 1380, "height": 860}
+        page = enter(browser.new_page(base_url=rig.address["url"], viewport=size), rig.client)
+        page.goto("/queue")
+        page.screenshot(path=into / "queue.png", full_page=True)
+
+
 def draw_pipeline(into):
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -172,5 +199,6 @@ def draw(into):
 if __name__ == "__main__":
     draw(Path(sys.argv[1]))
     draw_charts(Path(sys.argv[1]))
+    draw_queue(Path(sys.argv[1]))
     draw_pipeline(Path(sys.argv[1]))
     draw_instance_form(Path(sys.argv[1]))
