@@ -1,9 +1,10 @@
 """The agent's and the operator's targets, each beside its baseline: `make bench-cluster`.
 
-It starts a test cluster whose nodes take 1.1 s to start any pod, and exits with 1 if a target is missed.
+It starts test clusters whose nodes take 1.1 s to start any pod, and exits with 1 if a target is missed.
 """
 
 import asyncio
+import json
 import os
 import sys
 import tempfile
@@ -19,13 +20,16 @@ from runrig.kube.api import NODE, POD, WORKLOAD, Api
 from runrig.kube.informer import Informer, following
 from runrig.operator.facts import parse_host, parse_pod
 from tests.cluster import chart
-from tests.cluster.harness import Cluster
+from tests.cluster.driver import pod as bare_pod
+from tests.cluster.harness import TEST_IMAGE, Cluster
 from tests.kubernetes.lab import WHOLE, Lab
 
 FLEET = """nodes:
   - {name: hgx, cpu: 192, memory: 2Ti, cards: {model: NVIDIA H100 80GB HBM3, count: 8}}
   - {name: mig, cpu: 192, memory: 2Ti, cards: {model: NVIDIA A100-SXM4-80GB, count: 8, mig: true}}
 """
+NODES, CORES, BURST = 4, 128, 480
+CPU_FLEET = json.dumps({"nodes": [{"name": f"n{n}", "cpu": CORES, "memory": "1Ti"} for n in range(NODES)]})
 LIBRARIES = "import cyclopts, grpc, google.protobuf.message_factory, lightkube, pydantic.main, pynvml, psutil"
 ROUNDS = 9
 IDLE_SECONDS = 60
@@ -120,23 +124,68 @@ async def under_load(lab, _):
     return report("the larger agent", used, 100, " MiB", f"its libraries alone take {bare:.0f} MiB")
 
 
-async def measure(cluster):
+def burst_of(kind, namespace, count):
+    """Each asks for a core and 2 GiB. A bare pod is pinned to a node, as the operator's are."""
+    size = {"resources": {"limits": {"cpu": "1", "memory": "2Gi"}}}
+    for number in range(count):
+        metadata = {"namespace": namespace, "name": f"job-{number}"}
+        if kind is POD:
+            yield bare_pod("", container=size, node=f"n{number % NODES}") | {"metadata": metadata}
+        else:
+            yield WORKLOAD.new(metadata, spec={"image": TEST_IMAGE, "command": ["true"], "cpus": 1})
+
+
+async def binding_rate(api, kind, namespace, count=BURST):
+    """Pods a second, from the first of a burst's requests to the watch event of the last binding."""
+    bound = Informer(api, POD, lambda pod: "nodeName" in pod["spec"], lambda: None, namespace)
+    waiting = burst_of(kind, namespace, count)
+
+    async def send():
+        for document in waiting:
+            await api.create(kind, document)
+
+    async with following(bound):
+        await bound.until(lambda: not bound.problem)
+        began = time.perf_counter()
+        await asyncio.gather(*(send() for _ in range(16)))
+        await bound.until(lambda: sum(bound.items.values()) == count, 600)
+        return count / (time.perf_counter() - began)
+
+
+async def bursts(lab, api):
+    """The nodes start none of these pods, whose processes would take the cores from what is measured."""
+    for node in lab.stand_in.nodes:
+        lab.stand_in.configure(node, start_seconds=3600)
+    rates = {POD: [], WORKLOAD: []}
+    for _ in range(3):
+        for kind, seen in rates.items():
+            seen.append(await binding_rate(api, kind, lab.namespace))
+            await asyncio.to_thread(lab.clear)
+    bare, ours = map(median, rates.values())
+    figures = f"{ours:.0f} a second against {bare:.0f}"
+    return report(
+        "the time to bind a burst of Workloads over that of bare pods", bare / ours, 2, "x", figures
+    )
+
+
+async def measure(cluster, measures):
     lab = Lab(cluster)
     async with Api(KubeConfig.from_file(cluster.kubeconfig)) as api:
-        return [await each(lab, api) for each in (at_rest, start_of_the_agent, start_of_a_pod, under_load)]
+        return [await each(lab, api) for each in measures]
 
 
-def main():
+def on_cluster(nodes, *measures):
     with tempfile.TemporaryDirectory() as folder:
         fleet = Path(folder, "fleet.yaml")
-        fleet.write_text(FLEET)
+        fleet.write_text(nodes)
         cluster = Cluster.up(Path(folder, "cluster"), chart.read_fleet(fleet).nodes, start_seconds=1.1)
         try:
             chart.install(cluster, fleet)
-            return all(asyncio.run(measure(cluster)))
+            return asyncio.run(measure(cluster, measures))
         finally:
             cluster.down()
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    met = on_cluster(FLEET, at_rest, start_of_the_agent, start_of_a_pod, under_load)
+    sys.exit(not all(met + on_cluster(CPU_FLEET, bursts)))

@@ -11,6 +11,7 @@ import os
 import re
 import ssl
 import termios
+import time
 from collections import Counter
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ from aiohttp import web
 
 from runrig.kube import api
 from runrig.kube.channels import V4, V5
+from runrig.kube.waking import within
 from tests.operator.desk import merged
 
 TOKEN = "let-me-in"
@@ -298,11 +300,12 @@ class Living(Mock):
     async def _watch(self, request, plural):
         response, seen = web.StreamResponse(), int(request.query["resourceVersion"])
         await response.prepare(request)
+        end = time.monotonic() + int(request.query["timeoutSeconds"])
         with suppress(OSError):
-            while True:
+            while time.monotonic() < end:
                 news, events, seen = self._news, self._history[seen:], len(self._history)
                 ours = (event for of, event in events if of == plural)
                 if lines := [json.dumps(e) + "\n" for e in ours if _selected(e["object"], request)]:
                     await response.write("".join(lines).encode())
-                await news.wait()
+                await within(end - time.monotonic(), news)
         return response

@@ -129,6 +129,12 @@ class Lab:
             "patch", "workload", name, "--type=merge", "--patch", json.dumps({"spec": {"stoppedBy": "ann"}})
         )
 
+    def set_queue(self, **settings):
+        """Replace the Policy's quotas and the like. It skips on a cluster whose own these would be."""
+        assert self.stand_in
+        change = json.dumps([{"op": "add", "path": "/spec/queue", "value": settings}])
+        self.kubectl("patch", "policies.runrig.dev", "runrig", "--type=json", "--patch", change)
+
     def ours(self, component, node=None):
         """The chart's pods, or holders."""
         selector = f"--selector=app.kubernetes.io/component={component}"

@@ -12,6 +12,7 @@ import pytest
 
 from tests.cluster import chart
 from tests.cluster.driver import until
+from tests.cluster.node.settings import default_images
 from tests.kubernetes.lab import FLEET, SHOW, grants
 
 pytestmark = pytest.mark.cluster
@@ -68,6 +69,35 @@ def test_work_survives_the_agent_the_operator_and_the_kubelet_being_killed_in_tu
         "get", "devices", "mig", "-o", "jsonpath={.spec.cards}"
     )
     tally.finish()
+
+
+def test_an_upgrade_to_a_new_image_and_values_leaves_running_work_alone(lab, tally):
+    cluster = lab.stand_in
+    for node in cluster.nodes:
+        cluster.configure(node, images=(images := default_images()) | {"runrig:next": images["runrig:test"]})
+
+    def processes():
+        pods = [(lab.namespace, name) for name in lab.kubectl.phases()]
+        pods += [(lab.system, name) for name in lab.ours("holder")]
+        return {pod: cluster.container_pids(*pod) for pod in pods}
+
+    lab.kubectl.create(*(tally.workload(name, **size) for name, size in SIZES.items()))
+    pods = [status["pod"] for status in lab.reach(Running=3).values()]
+    before, earlier = processes(), {*lab.ours("agent"), *lab.ours("operator")}
+    try:
+        lab.set_queue(halfLife="3d")
+        lab.kubectl("apply", "--server-side", "--force-conflicts", "-f", str(chart.CHART / "crds"))
+        chart.install(cluster, FLEET, image={"repository": "runrig", "tag": "next"}, nodeLostAfter="9m")
+        assert until(lambda: not earlier & {*lab.ours("agent"), *lab.ours("operator")}, 120)
+        assert until(lambda: chart.settled(lab.kubectl))
+        assert processes() == before
+        assert lab.kubectl.get("policies.runrig.dev", "runrig")["spec"]["queue"]["halfLife"] == "3d"
+        lab.kubectl.create(tally.workload("after", type="l40s", slice=40))
+        assert lab.cards_of(lab.reach(Running=4)["after"]["pod"]) in map(lab.cards_of, pods)
+        tally.finish()
+    finally:
+        lab.set_queue()
+        chart.install(cluster, FLEET)
 
 
 def test_an_operator_that_is_killed_at_random_moments_starts_everything_once(lab, tally):
@@ -205,7 +235,7 @@ def test_slices_go_on_without_their_holder_and_nothing_else_gets_their_card(lab,
     assert sorted(lab.cards_of(f"plain-{n}")[0] for n in range(others + 1)) == sorted(pool.cards)
 
 
-def test_work_on_a_lost_node_fails_with_the_cause_and_work_that_had_not_started_waits(lab, tally):
+def test_work_on_a_lost_node_is_queued_again_with_the_cause_and_work_that_had_not_started_waits(lab, tally):
     cluster = lab.stand_in
     chart.install(cluster, FLEET, nodeLostAfter="2s")
     lab.kubectl.create(tally.workload("began", type="t4", slice=50))
@@ -213,12 +243,12 @@ def test_work_on_a_lost_node_fails_with_the_cause_and_work_that_had_not_started_
     try:
         cluster.lose_node("mixed")
         lab.kubectl.create(tally.workload("unlucky", type="l4-"))
-        statuses = lab.reach(120, Failed=1, Queued=1)
+        statuses = lab.reach(120, Queued=2)
         assert "mixed stopped answering" in statuses["began"]["reason"]
         assert until(lambda: "node mixed is not ready" in lab.statuses()["unlucky"]["reason"])
     finally:
         cluster.start_node("mixed")
         chart.install(cluster, FLEET)
     tally.open()
-    lab.reach(Failed=1, Succeeded=1)
-    assert tally.starts.read_text().split() == ["began", "unlucky"]
+    lab.reach(Succeeded=2)
+    assert sorted(tally.starts.read_text().split()) == ["began", "began", "unlucky"]
