@@ -109,7 +109,7 @@ class Snapshot:
     def survey(self, pool: Pool, question: Hashable, ask: Callable[[NodeBook], T]) -> Mapping[str, T]:
         """An answer for each of a pool's nodes. A question is put again only to those that have changed."""
         books, key = self._pools.get(pool, {}), (pool, question)
-        answers, changed = self._surveys.pop(key, None) or ({}, set(books))
+        answers, changed = self._surveys.pop(key) if key in self._surveys else ({}, set(books))
         for name in changed:
             if name in books:
                 answers[name] = ask(books[name])
