@@ -12,7 +12,7 @@ from tests.shared_data import lacking
 CASES = {
     "runrig topo": "runrig topology",
     "runrig clusters kubec": "runrig clusters kubeconfig",
-    "runrig run --dry": "runrig run --dry-run",
+    "runrig up --no-l": "runrig up --no-local",
     "runrig completion fi": "runrig completion fish",
     "runrig up --fleet my": "runrig up --fleet my-fleet.yaml",
 }
