@@ -77,9 +77,9 @@ def operator(
     """
     with needs_extra("kubernetes"):
         from runrig.kube.waking import until_terminated
-        from runrig.operator import daemon
+        from runrig.operator import daemon, uninstalling
         from runrig.operator.view import Settings
 
     _log_progress()
     settings = Settings(name, namespace, pod, image, driver_image, toolkit_image)
-    until_terminated(daemon.uninstall() if uninstall else daemon.run_operator(settings, metrics))
+    until_terminated(uninstalling.uninstall() if uninstall else daemon.run_operator(settings, metrics))

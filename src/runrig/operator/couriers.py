@@ -8,6 +8,7 @@ from runrig.kube.api import Json
 from runrig.kube.objects import BRING, TAKE, login_secret, variables_secret
 from runrig.lifecycle.variables import CODE, ROOT, WORKSPACE
 from runrig.model.workloads import Workload
+from runrig.operator import containers
 
 # Python could not yet hear a signal that came at once, and would hold its memory for the whole run.
 _UNTIL_TOLD = "trap 'exec runrig courier take' TERM; sleep infinity & wait"
@@ -17,27 +18,21 @@ def _courier(name: str, command: list[str], workload: Workload, image: str) -> J
     carries = workload.spec.carriage.files
     keys = ("RUNRIG_COURIER_URL", "RUNRIG_COURIER_TOKEN") if carries else ()
     secret = variables_secret(workload.name)
-    return {
-        "name": name,
-        "image": image,
-        "imagePullPolicy": "IfNotPresent",
-        "command": command,
-        "workingDir": ROOT if carries else "/",
-        "env": [
+    return containers.own(
+        name,
+        image,
+        command,
+        as_root=("DAC_OVERRIDE",),  # It must read whatever the command's user wrote.
+        workingDir=ROOT if carries else "/",
+        env=[
             {"name": "RUNRIG_RUN", "value": workload.name},
-            {"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"},
+            containers.NO_CARDS,
             *({"name": key, "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}} for key in keys),
         ],
-        "resources": {"requests": {"cpu": "0", "memory": "0"}, "limits": {"memory": "512Mi"}},
-        "volumeMounts": [{"name": "files", "mountPath": ROOT}] if carries else [],
-        "terminationMessagePolicy": "FallbackToLogsOnError",
-        # It must read whatever the command's user wrote.
-        "securityContext": {
-            "runAsUser": 0,
-            "allowPrivilegeEscalation": False,
-            "capabilities": {"drop": ["ALL"], "add": ["DAC_OVERRIDE"]},
-        },
-    }
+        resources=containers.unreserved("512Mi"),
+        volumeMounts=[{"name": "files", "mountPath": ROOT}] if carries else [],
+        terminationMessagePolicy="FallbackToLogsOnError",
+    )
 
 
 def first(workload: Workload, image: str) -> Json:

@@ -4,27 +4,23 @@ import asyncio
 import logging
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
 
-from runrig.kube.api import NODE, POLICY, Api, key_of, own_config
+from runrig.kube.api import Api, own_config
 from runrig.kube.informer import following
 from runrig.kube.leadership import Leadership, NotLeader
 from runrig.kube.waking import within
 from runrig.metrics import cluster, endpoint
-from runrig.model.custom_resources import POLICY_NAME
 from runrig.model.errors import Conflict, NotFound, RunrigError, Unavailable
 from runrig.model.workloads import Phase, Workload
-from runrig.operator import declared, disks, gangs, holders, nodes
+from runrig.operator import declared, emptying, gangs, holders, nodes
 from runrig.operator.drivers import Drivers
-from runrig.operator.facts import parse_host
 from runrig.operator.view import Caches, Settings, View
 from runrig.operator.workloads import Workloads
 from runrig.operator.writing import Job, Writer
 
 _BUSY_SECONDS, _IDLE_SECONDS = 1, 30
 _AT_ONCE = 16
-_UNINSTALL_SECONDS = 120
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +36,7 @@ def writes_due(view: View, writer: Writer, workloads: Workloads) -> list[Job]:
         *jobs,
         *gangs.reconcile(view, writer),
         *holders.reconcile(view, writer),
-        *disks.reconcile(view, writer),
+        *emptying.reconcile(view, writer),
         *drivers.reconcile(writer),
         *nodes.reconcile(view, writer, drivers),
         *declared.instance_types(view, writer, snapshot),
@@ -130,23 +126,3 @@ async def run_operator(settings: Settings, metrics: str | None = None) -> None:
         operator = Operator(settings, api)
         with endpoint.serving(metrics, operator.exposition):
             await operator.run()
-
-
-async def uninstall() -> None:
-    """Take our labels off every node. With no Policy, an operator that still runs does the same."""
-    async with Api(own_config()) as api:
-        with suppress(NotFound):
-            await api.delete(POLICY, ("", POLICY_NAME))
-        # The operator gives a node back only after its agent has left, so it gets the first go.
-        for second in range(_UNINSTALL_SECONDS):
-            listed = (await api.get(NODE))["items"]
-            patches = {
-                key_of(node): patch for node in listed if (patch := nodes.relabelling(parse_host(node), {}))
-            }
-            if not patches:
-                return
-            for key, patch in patches.items() if second >= _UNINSTALL_SECONDS // 4 else ():
-                with suppress(Conflict, NotFound):
-                    await api.patch(NODE, key, patch)
-            await asyncio.sleep(1)
-        raise Unavailable("some nodes keep runrig's labels: uninstall again")

@@ -1,25 +1,22 @@
-"""Instances' disks: which nodes can reach them, why one holds a pod up, and emptying those on NFS."""
+"""Instances' disks: which nodes can reach them, and why one holds a pod up."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from datetime import timedelta
-from functools import partial
 from typing import NamedTuple
 
-from runrig.kube.api import POD, Json, Key
-from runrig.kube.objects import BRING, dump, emptying_pod, nfs_key
+from runrig.kube.api import Json, Key
+from runrig.kube.objects import BRING, nfs_key
 from runrig.model.workloads import Member, Mode, Workload
-from runrig.operator.facts import COMPONENT_LABEL, Claim, Host, Pod
+from runrig.operator.facts import Claim, Host, Pod
 from runrig.operator.view import View
-from runrig.operator.workspaces import mounts_of, source_of
-from runrig.operator.writing import Job, Writer
+from runrig.operator.workspaces import mounts_of
 from runrig.scheduling.books import Pool
 from runrig.scheduling.snapshot import Snapshot
 
 # Kubernetes takes six minutes to detach a disk from a node that is lost.
 DISK_PATIENCE = timedelta(minutes=10)
 QUEUE_PATIENCE = timedelta(minutes=1)  # A claim may be seen after its Workload.
-_EMPTIER = "emptier"
 
 
 class Hindrance(NamedTuple):
@@ -138,48 +135,3 @@ def delay(view: View, workload: Workload, pod: Pod) -> str | None:
             said = view.warning_of(claim.uid) or classless or refusal
             return f"{name} has no storage yet" + f": {said}" * bool(said)
     return refusal and f"a disk cannot be attached: {refusal}"
-
-
-def _emptier(view: View, key: Key, disk: str) -> Json:
-    """It sees the one folder, and no other of the export."""
-    source, part = source_of(view.policy, key[0], disk)
-    container = {
-        "name": _EMPTIER,
-        "image": view.settings.image,
-        "imagePullPolicy": "IfNotPresent",
-        "command": ["find", "/disk", "-mindepth", "1", "-delete"],
-        "volumeMounts": [{"name": "disk", "mountPath": "/disk", **part}],
-        "resources": {"requests": {"cpu": "0", "memory": "0"}, "limits": {"memory": "512Mi"}},
-        "terminationMessagePolicy": "FallbackToLogsOnError",
-        "securityContext": {
-            "runAsUser": 0,
-            "allowPrivilegeEscalation": False,
-            "capabilities": {"drop": ["ALL"], "add": ["DAC_OVERRIDE", "FOWNER"]},
-        },
-    }
-    return POD.new(
-        {"namespace": key[0], "name": key[1], "labels": {COMPONENT_LABEL: _EMPTIER}},
-        spec={
-            "containers": [container],
-            "volumes": [{"name": "disk", **source}],
-            "restartPolicy": "Never",
-            "activeDeadlineSeconds": 3600,
-            "nodeSelector": {"kubernetes.io/os": "linux", **view.policy.node_selector},
-            "tolerations": list(map(dump, view.policy.tolerations)),
-            "automountServiceAccountToken": False,
-            "enableServiceLinks": False,
-            "securityContext": {"seccompProfile": {"type": "RuntimeDefault"}},
-        },
-    )
-
-
-def reconcile(view: View, writer: Writer) -> Iterator[Job]:
-    """A folder that is being deleted has a pod to empty it, whose fate the server reads."""
-    folders = (key.partition(".") for key, each in view.policy.nfs_volumes.items() if each.deleting)
-    wanted = {(namespace, emptying_pod(disk)): disk for namespace, _, disk in folders}
-    for key in wanted.keys() - view.pods.keys():
-        yield partial(writer.create, POD, _emptier(view, key, wanted[key]))
-    for key, pod in view.pods.items() if view.has_policy else ():
-        ours = pod.component == _EMPTIER and key[1].endswith(emptying_pod(""))
-        if ours and key not in wanted and not pod.deleting:
-            yield partial(writer.delete_pod, pod)

@@ -11,6 +11,7 @@ from runrig.kube.api import COMPUTE_DOMAIN, SERVICE, Json, Key
 from runrig.kube.objects import BRING, GATE, gang_name
 from runrig.lifecycle import variables
 from runrig.model.workloads import Workload
+from runrig.operator import containers
 from runrig.operator.facts import GANG_LABEL, GO_ANNOTATION, Pod
 from runrig.operator.view import View
 from runrig.operator.writing import Job, Writer
@@ -90,21 +91,14 @@ def provide(pod: Json, view: View, workload: Workload, rank: int, in_domain: boo
 
     go = {"path": "go", "fieldRef": {"fieldPath": f"metadata.annotations['{GO_ANNOTATION}']"}}
     spec["volumes"].append({"name": "gate", "downwardAPI": {"items": [go]}})
-    gate = {
-        "name": GATE,
-        "image": view.settings.image,
-        "imagePullPolicy": "IfNotPresent",
-        "command": ["sh", "-c", _UNTIL_OPEN, "/gate/go"],
-        "env": [{"name": "NVIDIA_VISIBLE_DEVICES", "value": "void"}],
-        "resources": {"requests": {"cpu": "0", "memory": "0"}, "limits": {"memory": "64Mi"}},
-        "volumeMounts": [{"name": "gate", "mountPath": "/gate", "readOnly": True}],
-        "securityContext": {
-            "runAsUser": 65534,
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
-        },
-    }
+    gate = containers.own(
+        GATE,
+        view.settings.image,
+        ["sh", "-c", _UNTIL_OPEN, "/gate/go"],
+        env=[containers.NO_CARDS],
+        resources=containers.unreserved("64Mi"),
+        volumeMounts=[{"name": "gate", "mountPath": "/gate", "readOnly": True}],
+    )
     before = spec.setdefault("initContainers", [])
     before.insert(sum(each["name"] == BRING for each in before), gate)
 

@@ -11,7 +11,7 @@ from runrig.model.hardware import Card
 from runrig.model.operands import digest
 from runrig.model.quantities import MIB, format_size
 from runrig.model.workloads import Grant, Mode, Workload
-from runrig.operator import couriers, workspaces
+from runrig.operator import containers, couriers, workspaces
 from runrig.operator.facts import CARD_ANNOTATION, COMPONENT_LABEL
 
 GRACE_SECONDS = 10
@@ -59,19 +59,12 @@ def holder_pod(key: Key, node: str, card: Card, policy: PolicySpec, image: str, 
         "labels": {"app.kubernetes.io/name": "runrig", COMPONENT_LABEL: HOLDER},
         "annotations": {CARD_ANNOTATION: card.id},
     }
-    container = {
-        "name": ledger.steering_name([card.index]),
-        "image": image,
-        "imagePullPolicy": "IfNotPresent",  # It is the agent's own.
-        "command": ["sh", "-c", "trap exit TERM; sleep infinity & wait"],
-        "resources": {"limits": {ledger.whole_resource(card): 1}},
-        "securityContext": {
-            "runAsUser": 65534,
-            "allowPrivilegeEscalation": False,
-            "readOnlyRootFilesystem": True,
-            "capabilities": {"drop": ["ALL"]},
-        },
-    }
+    container = containers.own(
+        ledger.steering_name([card.index]),
+        image,
+        ["sh", "-c", "trap exit TERM; sleep infinity & wait"],
+        resources={"limits": {ledger.whole_resource(card): 1}},
+    )
     return _pod(
         key, metadata, node, policy, container, serviceAccountName=account, terminationGracePeriodSeconds=1
     )
@@ -139,8 +132,7 @@ def workload_pod(
     if demand.ask.mode in (Mode.EXCLUSIVE, Mode.PARTITIONED):
         del told["RUNRIG_CARDS"]  # Only the agent knows for certain.
     if not any(card.whole_only for card in cards):
-        # Where NVIDIA's runtime is the default, it would give all cards to an image that asks for them.
-        told["NVIDIA_VISIBLE_DEVICES"] = "void"
+        told[containers.NO_CARDS["name"]] = containers.NO_CARDS["value"]
     told |= variables.of_files(workload, variables.ROOT) if spec.carriage.files else {}
     told |= variables.of_workspace(spec.workspace) if spec.workspace else {}
     plain = spec.image or not spec.provenance.code
