@@ -125,10 +125,13 @@ def queueing(folder):
     with Rig(folder) as rig:
         node = "{name: lab-%d, cpu: 64, memory: 1Ti, cards: {model: NVIDIA L40S, count: 4}}"
         admin, users = rig.up(fleet=f"nodes: [{node % 1}, {node % 2}]").client, {}
-        for user, project, guarantee in [("user-a", "land-cover", 4), ("user-b", "speech", 2)]:
+        for user, project, quota in [
+            ("user-a", "land-cover", {"guarantee": 4, "limit": 6}),
+            ("user-b", "speech", {"guarantee": 2}),
+        ]:
             admin.add_project(project, clusters=["local"], trusted=True)
             admin.add_user(user, projects=[project])
-            admin.set_project_quota(project, L40S, guarantee=guarantee, limit=8)
+            admin.set_project_quota(project, L40S, **quota)
             users[user] = rig.client_with(admin.add_token(user=user).token)
         a, b = users.values()
         rig.reaches(a.run(FOREVER, name="train-unet", gpus=4, time="3h"), "Running")
@@ -140,7 +143,7 @@ def queueing(folder):
 
 def draw_queue(into):
     with tempfile.TemporaryDirectory() as folder, queueing(Path(folder)) as rig, chromium() as browser:
-        size = {"width": 1380, "height": 860}
+        size = {"width": 1380, "height": 1130}
         page = enter(browser.new_page(base_url=rig.address["url"], viewport=size), rig.client)
         page.goto("/queue")
         page.screenshot(path=into / "queue.png", full_page=True)
@@ -156,13 +159,13 @@ def draw_pipeline(into):
         page = enter(browser.new_page(base_url=rig.address["url"], viewport=size), user)
         page.goto(f"/pipelines/{user.pipelines()[0].name}")
         page.get_by_text("epoch 4").wait_for()
-        page.set_viewport_size(size | {"height": int(page.locator("#steps").bounding_box()["y"]) - 1})
+        page.set_viewport_size(size | {"height": int(page.locator("#steps").bounding_box()["y"]) - 12})
         page.screenshot(path=into / "pipeline.png")
 
 
 def draw_charts(into):
     with tempfile.TemporaryDirectory() as folder, training(Path(folder)) as rig, chromium() as browser:
-        size = {"width": 1380, "height": 860}
+        size = {"width": 1380, "height": 900}
         page = enter(browser.new_page(base_url=rig.address["url"], viewport=size), rig.client)
         page.goto("/nodes/local/lab-1")
         page.screenshot(path=into / "charts.png", full_page=True)
@@ -185,7 +188,7 @@ def draw_instance_form(into):
 
 
 def draw(into):
-    pictures = [("overview", "/", "light", 963), ("instance-types", "/instance-types", "dark", 860)]
+    pictures = [("overview", "/", "light", 963), ("instance-types", "/instance-types", "dark", 900)]
     with tempfile.TemporaryDirectory() as folder, scene(Path(folder)) as site, chromium() as browser:
         [replica] = site.replicas
         page = enter(browser.new_page(base_url=replica.url), replica.client)
