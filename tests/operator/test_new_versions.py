@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from runrig.kube import api
+from runrig.kube.definitions import definitions
 from runrig.kube.objects import gang_name, pod_names
 from runrig.model.custom_resources import Holding
 from runrig.model.hardware import Card
@@ -113,6 +114,27 @@ def test_work_that_this_version_cannot_read_runs_to_its_end_and_keeps_its_pods(y
         yard.end(pod)
     yard.says("gang", phase)
     assert {pod["metadata"]["name"] for pod in pods} <= yard.all(api.POD).keys()
+
+
+def pruned(value, schema):
+    """What an API server keeps of it."""
+    if isinstance(value, list):
+        return [pruned(each, schema["items"]) for each in value]
+    if not isinstance(value, dict):
+        return value
+    known = {key: schema.get("properties", {}).get(key, schema.get("additionalProperties")) for key in value}
+    return {key: pruned(value[key], part) for key, part in known.items() if part}
+
+
+def test_this_versions_crds_drop_nothing_of_what_its_operator_writes(yard):
+    yard.change(api.POLICY, "runrig", spec={"queue": {"quotas": {"owner": {FLAVOR: {"guarantee": 4}}}}})
+    yard.submit("owns", "owner", nodes=2)
+    yard.says("gang", "Running", "being preempted")
+    schemas = {each["spec"]["names"]["kind"]: each["spec"]["versions"][0]["schema"] for each in definitions()}
+    for (kind, _), each in yard.documents.items():
+        if kind.name in schemas:
+            schema = schemas[kind.name]["openAPIV3Schema"]["properties"]["status"]
+            assert pruned(each["status"], schema) == each["status"]
 
 
 def test_a_policy_that_is_not_valid_takes_no_node_from_the_gpu_operator():
