@@ -27,7 +27,7 @@ def commands(app, above=()):
 
 
 def _usage(argument):
-    if argument.is_positional_only() or argument.is_var_positional():
+    if argument.index is not None or argument.is_var_positional():
         word = argument.name.lstrip("-").upper() + "..." * argument.is_var_positional()
     else:
         word = argument.name + " _" * (not argument.is_flag())
@@ -37,18 +37,19 @@ def _usage(argument):
 def command_line():
     found = dict(commands(cli.commands()))
     groups = {name.rpartition(" ")[0] for name in found}
-    rows = [
-        [f"`{' '.join([name, *map(_usage, arguments)])}`", _cell(summary)]
-        for name, (summary, arguments) in found.items()
-        if name not in groups or (arguments and found.get(f"{name} list", [None])[0] != summary)
-    ]
+    rows = {}
+    for name, (summary, arguments) in found.items():
+        if name not in groups:  # A verb's other names come after it, and have the same summary.
+            usage = " ".join([name, *map(_usage, arguments)])
+            rows.setdefault((name.rpartition(" ")[0], summary), [f"`{usage}`", _cell(summary)])
     return f"""# Command reference
 
 {_NOTE} `_` stands for a value, and `runrig COMMAND --help` explains each option.
-Most nouns with no verb `list`. Results go to standard output, and progress to standard error.
+Most nouns with no verb `list`, and whatever deletes also answers to `remove`.
+Results go to standard output, and progress to standard error.
 A refusal is a line or two, with a status other than 0.
 
-{vendors.table(["`runrig`", "Does"], rows)}
+{vendors.table(["`runrig`", "Does"], rows.values())}
 """
 
 

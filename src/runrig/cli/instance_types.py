@@ -157,7 +157,7 @@ def deactivate(name: str, /, *, cluster: Cluster = None, yes: Yes = False) -> No
     say(f"{name} is inactive.")
 
 
-@app.command
+@app.command(name=["delete", "remove"])
 def delete(name: str, /, *, cluster: Cluster = None, yes: Yes = False) -> None:
     """Delete a type. Running work goes on."""
     with Client() as client:

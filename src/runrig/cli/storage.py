@@ -97,10 +97,11 @@ def _print_objects(objects: Sequence[StoredObject]) -> None:
 
 @app.default
 def overview(*, json: Json = False) -> None:
+    """List your buckets."""
     ls(json=json)
 
 
-@app.command
+@app.command(name=["ls", "list"])
 def ls(place: str | None = None, /, *, recursive: Recursive = False, json: Json = False) -> None:
     """List your buckets, or what is at s3://BUCKET/PATH."""
     with Client() as client:
@@ -191,7 +192,7 @@ def sync(source: str, target: str, /, *, parallel: Parallel = "16", json: Json =
     _copy(source, target, True, True, parallel, json)
 
 
-@app.command
+@app.command(name=["rm", "remove"])
 def rm(place: str, /, *, recursive: Recursive = False, yes: Yes = False, json: Json = False) -> None:
     """Remove an object or a folder for good, with any upload to it that was cut off."""
     from runrig.storage.multipart import unfinished

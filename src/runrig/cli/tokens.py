@@ -63,7 +63,7 @@ def add(name: str = "token", /, *, expires: str = "90d", user: Whose = None, jso
         print(token.token, flush=True)
 
 
-@app.command
+@app.command(name=["revoke", "remove"])
 def revoke(token: str, /, *, user: Whose = None, yes: Yes = False) -> None:
     """Revoke a token, by its ID or its name."""
     with Client() as client:

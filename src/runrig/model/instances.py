@@ -11,7 +11,7 @@ from runrig.model.errors import Invalid
 from runrig.model.keeping import SecretName
 from runrig.model.limits import Limits
 from runrig.model.quantities import GIB, Duration, Size
-from runrig.model.runs import SIZES, Command, Count, Image, Options, Percent, Variable, Word
+from runrig.model.runs import Command, Image, Sizing, Variable, Word
 from runrig.model.workloads import Ask, Grant
 
 DEFAULT_TEMPLATE = "shell"
@@ -87,27 +87,6 @@ class Template(NewTemplate):
 
     name: str
     project: str | None = None
-
-
-class Sizing(Input):
-    """As for a run."""
-
-    type: Label | None = None
-    gpus: Count | None = None
-    shares: Count | None = None
-    slice: Percent | None = None
-    compute: Percent | None = None
-    partition: Label | None = None
-    cpus: Count | None = None
-
-    @property
-    def size(self) -> dict[str, object]:
-        return {name: value for name in (*SIZES, "compute") if (value := getattr(self, name))}
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        Options.checked(**self.size)
-        return self
 
 
 class NewInstance(Sizing, Contents):

@@ -66,8 +66,8 @@ Command = Annotated[tuple[Word, ...], Field(min_length=1), AfterValidator(_check
 Variable = Annotated[str, AfterValidator(_check_variable)]
 
 
-class Options(Input):
-    """Give at most one size. With none, a run gets one unit of its type; with no type either, one CPU."""
+class Sizing(Input):
+    """The type and the size of a run or an instance."""
 
     type: Label | None = None
     gpus: Count | None = None
@@ -76,6 +76,24 @@ class Options(Input):
     compute: Percent | None = None
     partition: Label | None = None
     cpus: Count | None = None
+
+    @property
+    def size(self) -> dict[str, object]:
+        return {name: value for name in (*SIZES, "compute") if (value := getattr(self, name))}
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        sizes = [size for size in SIZES if getattr(self, size)]
+        if len(sizes) > 1:
+            raise Invalid(f"--{sizes[0]} and --{sizes[1]} are different ways to size a run: give one of them")
+        if self.compute and not self.slice:
+            raise Invalid("--compute is a slice's share of compute: give --slice too")
+        return self
+
+
+class Options(Sizing):
+    """Give at most one size. With none, a run gets one unit of its type; with no type either, one CPU."""
+
     image: Image | None = None
     time: Duration | None = None
     nodes: Annotated[int, Field(ge=1, le=MAX_MEMBERS)] = 1
@@ -85,13 +103,8 @@ class Options(Input):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        sizes = [size for size in SIZES if getattr(self, size)]
-        if len(sizes) > 1:
-            raise Invalid(f"--{sizes[0]} and --{sizes[1]} are different ways to size a run: give one of them")
-        if self.compute and not self.slice:
-            raise Invalid("--compute is a slice's share of compute: give --slice too")
-        if self.nodes > 1 and sizes and sizes[0] not in ("gpus", "cpus"):
-            raise Invalid(f"--nodes takes whole cards or cores on each: use --gpus in place of --{sizes[0]}")
+        if self.nodes > 1 and (part := next((s for s in self.size if s not in ("gpus", "cpus")), None)):
+            raise Invalid(f"--nodes takes whole cards or cores on each: use --gpus in place of --{part}")
         if taken := sorted(self.env.keys() & {"CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES"}):
             raise Invalid(f"runrig sets {taken[0]} to the run's own cards: leave it out of --env")
         return self

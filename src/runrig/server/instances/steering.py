@@ -11,8 +11,8 @@ from sqlalchemy import Connection
 from runrig.clusters.interface import NotAttempted
 from runrig.model.base import LOCAL_CLUSTER
 from runrig.model.errors import Conflict, Forbidden, Invalid, NameTaken, NotFound, RunrigError, Unavailable
-from runrig.model.instances import IdlePolicy, Instance, InstanceChange, NewInstance, Sizing
-from runrig.model.runs import SIZES
+from runrig.model.instances import IdlePolicy, Instance, InstanceChange, NewInstance
+from runrig.model.runs import SIZES, Sizing
 from runrig.server.accounts.callers import Caller
 from runrig.server.audit.records import audit, audited
 from runrig.server.instances import records, volumes

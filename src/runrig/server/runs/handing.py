@@ -11,6 +11,7 @@ from runrig.model.archives import STAC
 from runrig.model.base import LOCAL_CLUSTER
 from runrig.model.workloads import Carriage, Handover, Workload
 from runrig.server.archives.records import readers
+from runrig.server.images.building import LOGIN_VARIABLE
 from runrig.server.images.registry import registry_of
 from runrig.server.instances.entering import token_of
 from runrig.server.instances.logins import auths_for
@@ -61,7 +62,7 @@ async def handover_for(services: Services, workload: Workload, cluster: str) -> 
         auths = registry.login(token)
         login = json.dumps(auths)
         masked += [each["auth"] for each in auths["auths"].values()]
-        variables |= {"RUNRIG_REGISTRY_LOGIN": login} if spec.builds else {}
+        variables |= {LOGIN_VARIABLE: login} if spec.builds else {}
     elif spec.image and (own := await auths_for(services, project, spec.image)):
         login = json.dumps({"auths": own})
     if spec.workspace:
