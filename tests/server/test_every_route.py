@@ -196,6 +196,7 @@ def test_the_client_covers_every_route_and_every_change_is_audited(served, route
             "registry.login": lambda: admin.set_registry_login(name, name, "hunter2"),
             "registry.logout": lambda: admin.remove_registry_login(name),
             "project.idle-policy": lambda: admin.set_idle_policy("8h"),
+            "retention.change": lambda: admin.set_retention(logs="90d"),
             "ssh-key.add": lambda: admin.add_ssh_key(public_key()),
             "ssh-key.remove": lambda: admin.remove_ssh_key(admin.ssh_keys()[0].id),
             "project.remove": lambda: admin.remove_project(name),
@@ -226,6 +227,7 @@ def test_the_client_covers_every_route_and_every_change_is_audited(served, route
         if entry.action.startswith("instance.") and entry.target == name
     ][::-1] == [f"instance.{verb}" for verb in ("add", "extend", "stop", "change", "start", "stop", "delete")]
     admin.idle_policy()
+    admin.retention()
     admin.ssh_gateway()
     refused(422, admin.offer_storage, name, cluster="local", storage_class="fast")
     refused(404, admin.withdraw_storage, name)
