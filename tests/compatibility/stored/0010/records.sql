@@ -1,0 +1,536 @@
+BEGIN TRANSACTION;
+CREATE TABLE alembic_version (
+	version_num VARCHAR(32) NOT NULL, 
+	CONSTRAINT alembic_version_pkc PRIMARY KEY (version_num)
+);
+INSERT INTO "alembic_version" VALUES('0010');
+CREATE TABLE archive_readers (
+	project VARCHAR NOT NULL, 
+	archive VARCHAR NOT NULL, 
+	CONSTRAINT pk_archive_readers PRIMARY KEY (project, archive)
+);
+CREATE TABLE archives (
+	name VARCHAR NOT NULL, 
+	"index" TEXT NOT NULL, 
+	files JSON NOT NULL, 
+	real JSON NOT NULL, 
+	CONSTRAINT pk_archives PRIMARY KEY (name)
+);
+CREATE TABLE arrivals (
+	"trigger" VARCHAR NOT NULL, 
+	"key" VARCHAR NOT NULL, 
+	version VARCHAR NOT NULL, 
+	waiting_since DATETIME, 
+	facts TEXT, 
+	CONSTRAINT pk_arrivals PRIMARY KEY ("trigger", "key")
+);
+CREATE TABLE audit (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	at DATETIME NOT NULL, 
+	user VARCHAR NOT NULL, 
+	action VARCHAR NOT NULL, 
+	target VARCHAR NOT NULL, 
+	details JSON NOT NULL, 
+	address VARCHAR, 
+	project VARCHAR, 
+	cluster VARCHAR, 
+	refusal TEXT
+);
+INSERT INTO "audit" VALUES(1,'2026-12-30 02:26:05.729047','root','user.add','ann','{"projects": [], "email": "ann@example.org"}','127.0.0.1',NULL,NULL,NULL);
+INSERT INTO "audit" VALUES(2,'2026-12-30 02:26:05.832957','root','project.add','fields','{"owner": "ann", "clusters": ["local"], "trusted": true}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(3,'2026-12-30 02:26:05.931651','root','type.add','lean','{"displayName": "\u00c4lg", "flavor": "l40s", "unit": {"cpu": 1, "memory": "1Gi", "storage": "100Gi"}}','127.0.0.1',NULL,'local',NULL);
+INSERT INTO "audit" VALUES(4,'2026-12-30 02:26:06.096344','root','token.add','be1a698fc65c','{"name": "token", "of": "ann", "expires": "2027-03-30"}','127.0.0.1',NULL,NULL,NULL);
+INSERT INTO "audit" VALUES(5,'2026-12-30 02:26:07.121162','ann','ssh-key.add','SHA256:ZkAslGjFiUHdGf/WUL8rQvkib4PTvQatUV0OUQSncCA','{"name": "laptop", "of": "ann"}','127.0.0.1',NULL,NULL,NULL);
+INSERT INTO "audit" VALUES(6,'2026-12-30 02:26:07.322591','ann','secret.set','PHRASE','{}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(7,'2026-12-30 02:26:07.449802','ann','registry.login','registry.example.org','{}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(8,'2026-12-30 02:26:07.586474','ann','template.set','plain','{}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(9,'2026-12-30 02:26:07.803218','ann','key.add','runrig-fields','{"writes": true}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(10,'2026-12-30 02:26:09.067913','ann','repository.add','maps','{}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(11,'2026-12-30 02:26:09.912368','ann','repository.push','maps','{"refs": ["refs/heads/main", "refs/tags/v1"], "count": 2}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(12,'2026-12-30 02:26:10.826593','ann','run.add','train-82926f119c90','{}',NULL,'fields','local',NULL);
+INSERT INTO "audit" VALUES(13,'2026-12-30 02:26:12.219743','ann','model.add','crops@1','{"run": "train-82926f119c90"}',NULL,'fields',NULL,NULL);
+INSERT INTO "audit" VALUES(14,'2026-12-30 02:26:12.549299','ann','model.promote','crops@1','{"alias": "production"}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(15,'2026-12-30 02:26:12.864373','ann','run.add','fit','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(16,'2026-12-30 02:26:13.692388','ann','run.add','broken','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(17,'2026-12-30 02:26:14.219599','ann','volume.add','common','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(18,'2026-12-30 02:26:14.347907','ann','instance.add','desk','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(19,'2026-12-30 02:26:14.368366','ann','run.add','desk-g2tqt','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(20,'2026-12-30 02:26:14.721788','ann','instance.stop','desk','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(21,'2026-12-30 02:26:15.169437','ann','run.add','busy','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(22,'2026-12-30 02:26:15.329080','ann','run.add','waiting','{}','127.0.0.1','fields','local',NULL);
+CREATE TABLE bucket_keys (
+	access VARCHAR NOT NULL, 
+	bucket VARCHAR NOT NULL, 
+	user VARCHAR, 
+	writer VARCHAR, 
+	writes BOOLEAN NOT NULL, 
+	admitted BOOLEAN NOT NULL, 
+	retired_at DATETIME, 
+	ended BOOLEAN NOT NULL, 
+	CONSTRAINT pk_bucket_keys PRIMARY KEY (access)
+);
+INSERT INTO "bucket_keys" VALUES('RRBEDD038D2509BC154C','8982e4b72b4bdf14','ann',NULL,1,1,NULL,0);
+INSERT INTO "bucket_keys" VALUES('RR98CECFE1C83BD94D29','8982e4b72b4bdf14',NULL,NULL,1,1,NULL,0);
+CREATE TABLE buckets (
+	id VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	project VARCHAR, 
+	user VARCHAR, 
+	vault BOOLEAN NOT NULL, 
+	place VARCHAR, 
+	quota BIGINT, 
+	sealed TEXT, 
+	applied VARCHAR, 
+	insiders JSON NOT NULL, 
+	busy_until DATETIME, 
+	CONSTRAINT pk_buckets PRIMARY KEY (id)
+);
+INSERT INTO "buckets" VALUES('8982e4b72b4bdf14','runrig-fields','fields',NULL,0,'folder',NULL,NULL,'448ed20effbabcf62574fc76bd0a0f33','["ann", "root"]',NULL);
+INSERT INTO "buckets" VALUES('6b242f163fce8541','user-ann',NULL,'ann',0,NULL,NULL,NULL,NULL,'[]',NULL);
+INSERT INTO "buckets" VALUES('64c12b82d27da363','vault-64c12b82d27da363',NULL,NULL,1,'folder',NULL,NULL,'c7a5bc9152f7320c053530fafa409638','[]',NULL);
+INSERT INTO "buckets" VALUES('a081facb4915cb11','runrig-default','default',NULL,0,NULL,NULL,NULL,NULL,'[]',NULL);
+INSERT INTO "buckets" VALUES('6e0232e8348431fd','user-root',NULL,'root',0,NULL,NULL,NULL,NULL,'[]',NULL);
+CREATE TABLE cluster_credentials (
+	name VARCHAR NOT NULL, 
+	identity VARCHAR NOT NULL, 
+	sealed TEXT NOT NULL, seen_at DATETIME, 
+	CONSTRAINT pk_cluster_credentials PRIMARY KEY (name)
+);
+CREATE TABLE clusters (
+	cluster VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	document TEXT NOT NULL, 
+	CONSTRAINT pk_clusters PRIMARY KEY (cluster, name)
+);
+INSERT INTO "clusters" VALUES('local','local','{"name":"local","revision":1,"derive":true,"drained":{},"server":null,"reachable":true,"problem":null,"asOf":null}');
+CREATE TABLE deliveries (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	target VARCHAR NOT NULL, 
+	document TEXT NOT NULL, 
+	tries INTEGER NOT NULL, 
+	due_at DATETIME NOT NULL, 
+	recipient VARCHAR
+);
+CREATE TABLE ended_runs (
+	project VARCHAR NOT NULL, 
+	owner VARCHAR NOT NULL, 
+	runs INTEGER NOT NULL, 
+	CONSTRAINT pk_ended_runs PRIMARY KEY (project, owner)
+);
+INSERT INTO "ended_runs" VALUES('fields','ann',4);
+CREATE TABLE feeds (
+	project VARCHAR NOT NULL, 
+	writer VARCHAR NOT NULL, 
+	reader VARCHAR NOT NULL, 
+	CONSTRAINT pk_feeds PRIMARY KEY (project, writer, reader)
+);
+CREATE TABLE grants (
+	project VARCHAR NOT NULL, 
+	cluster VARCHAR NOT NULL, 
+	CONSTRAINT pk_grants PRIMARY KEY (project, cluster)
+);
+INSERT INTO "grants" VALUES('default','local');
+INSERT INTO "grants" VALUES('fields','local');
+CREATE TABLE holdings (
+	run VARCHAR NOT NULL, 
+	attempt INTEGER NOT NULL, 
+	began FLOAT NOT NULL, 
+	ended FLOAT, 
+	cards FLOAT NOT NULL, 
+	used FLOAT, 
+	measured FLOAT NOT NULL, 
+	simulated BOOLEAN NOT NULL, 
+	CONSTRAINT pk_holdings PRIMARY KEY (run, attempt)
+);
+INSERT INTO "holdings" VALUES('train-82926f119c90',1,1.79859757091623091696e+09,1.79859757163826894758e+09,0.25,NULL,0.0,1);
+INSERT INTO "holdings" VALUES('fit',1,1.7985975728874759674e+09,1.79859757331154298783e+09,1.0,NULL,0.0,1);
+INSERT INTO "holdings" VALUES('busy',1,1.7985975751879410743e+09,NULL,2.0,NULL,0.0,1);
+CREATE TABLE idle_policies (
+	project VARCHAR NOT NULL, 
+	document TEXT NOT NULL, 
+	CONSTRAINT pk_idle_policies PRIMARY KEY (project)
+);
+CREATE TABLE instance_templates (
+	project VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	document TEXT NOT NULL, 
+	CONSTRAINT pk_instance_templates PRIMARY KEY (project, name)
+);
+INSERT INTO "instance_templates" VALUES('fields','plain','{"image":null,"command":null,"env":{"A":"b"},"ports":[],"volumes":[],"description":null,"vendor":null,"name":"plain","project":"fields"}');
+CREATE TABLE instance_types (
+	cluster VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	document TEXT NOT NULL, sort_key VARCHAR DEFAULT '' NOT NULL, search_key VARCHAR DEFAULT '' NOT NULL, 
+	CONSTRAINT pk_instance_types PRIMARY KEY (cluster, name)
+);
+INSERT INTO "instance_types" VALUES('local','cpu-only-linux-amd64','{"name":"cpu-only-linux-amd64","revision":22,"displayName":null,"cluster":"local","flavor":"CPU-only","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":1,"memory":"2Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":14,"remaining":14}},"profiles":{},"limits":null,"simulated":true,"asOf":null}','cpu-only-linux-amd64','cpu-only-linux-amd64
+');
+INSERT INTO "instance_types" VALUES('local','nvidia-l40s-linux-amd64','{"name":"nvidia-l40s-linux-amd64","revision":22,"displayName":null,"cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":8,"memory":"100Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}','nvidia-l40s-linux-amd64','nvidia-l40s-linux-amd64
+');
+INSERT INTO "instance_types" VALUES('local','lean','{"name":"lean","revision":22,"displayName":"Älg","cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":false,"unit":{"cpu":1,"memory":"1Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}','alg','lean
+älg');
+CREATE TABLE instances (
+	name VARCHAR NOT NULL, 
+	project VARCHAR NOT NULL, 
+	owner VARCHAR NOT NULL, 
+	run VARCHAR, 
+	document TEXT NOT NULL, 
+	active_at DATETIME, 
+	CONSTRAINT pk_instances PRIMARY KEY (name)
+);
+INSERT INTO "instances" VALUES('desk','fields','ann','desk-g2tqt','{"id":"workspace-6a28ef3e9efe4c458c1587c40228f961","owner":"ann","createdAt":"2026-12-30T02:26:14.330243Z","wish":{"image":null,"command":["sh","-c","echo start >> notes; cat notes; exec sleep 600"],"env":{},"ports":[],"volumes":[],"type":"cpu-only-linux-amd64","gpus":null,"shares":null,"slice":null,"compute":null,"partition":null,"cpus":null,"name":"desk","project":"fields","cluster":"local","template":"shell","secrets":[],"storage":"15Gi","shared":false},"demand":{"type":"cpu-only-linux-amd64","flavor":"CPU-only","os":"linux","arch":"amd64","ask":{"mode":"cpu","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"2Gi"},"runs":["desk-g2tqt"],"askedAt":"2026-12-30T02:26:14.342396Z","image":null,"ports":[],"mounted":[],"warnings":[],"answered":false,"extendedUntil":null,"warnedOf":null,"deleting":false}',NULL);
+CREATE TABLE local_resources (
+	kind VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	document TEXT NOT NULL, 
+	CONSTRAINT pk_local_resources PRIMARY KEY (kind, name)
+);
+INSERT INTO "local_resources" VALUES('InstanceType','cpu-only-linux-amd64','{"name":"cpu-only-linux-amd64","revision":22,"displayName":null,"cluster":"local","flavor":"CPU-only","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":1,"memory":"2Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":14,"remaining":14}},"profiles":{},"limits":null,"simulated":true,"asOf":null}');
+INSERT INTO "local_resources" VALUES('InstanceType','nvidia-l40s-linux-amd64','{"name":"nvidia-l40s-linux-amd64","revision":22,"displayName":null,"cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":8,"memory":"100Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}');
+INSERT INTO "local_resources" VALUES('InstanceType','lean','{"name":"lean","revision":22,"displayName":"Älg","cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":false,"unit":{"cpu":1,"memory":"1Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}');
+INSERT INTO "local_resources" VALUES('Workload','busy','{"name":"busy","revision":24,"uid":"6c893e032ce149ba93874446eadaeb50","project":"fields","createdAt":"2026-12-30T02:26:15.167992Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","environment":{"PATH":"/usr/bin:/bin"},"umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Running","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null},{"card":"GPU-fab1dabe-e1be-56a8-933d-4bf5f28fad7f","index":1,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:26:15.187941Z","bound":false,"startedAt":"2026-12-30T02:26:15.495273Z","endedAt":null,"exitCode":null,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":null}}');
+INSERT INTO "local_resources" VALUES('Workload','waiting','{"name":"waiting","revision":23,"uid":"3c99ddf184574c789d0f06be1ddf98c5","project":"fields","createdAt":"2026-12-30T02:26:15.327274Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","environment":{"PATH":"/usr/bin:/bin"},"umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Queued","reason":"waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)","demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[],"endedAt":null}}');
+CREATE TABLE members (
+	project VARCHAR NOT NULL, 
+	user VARCHAR NOT NULL, 
+	role VARCHAR NOT NULL, 
+	CONSTRAINT pk_members PRIMARY KEY (project, user)
+);
+INSERT INTO "members" VALUES('fields','ann','owner');
+CREATE TABLE model_moves (
+	id INTEGER NOT NULL, 
+	project VARCHAR NOT NULL, 
+	model VARCHAR NOT NULL, 
+	alias VARCHAR NOT NULL, 
+	version INTEGER NOT NULL, 
+	CONSTRAINT pk_model_moves PRIMARY KEY (id)
+);
+INSERT INTO "model_moves" VALUES(1,'fields','crops','production',1);
+CREATE TABLE model_versions (
+	project VARCHAR NOT NULL, 
+	model VARCHAR NOT NULL, 
+	version INTEGER NOT NULL, 
+	run VARCHAR NOT NULL, 
+	path TEXT NOT NULL, 
+	bytes BIGINT NOT NULL, 
+	user VARCHAR NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	removed BOOLEAN NOT NULL, 
+	"commit" VARCHAR, 
+	note TEXT, 
+	CONSTRAINT pk_model_versions PRIMARY KEY (project, model, version)
+);
+INSERT INTO "model_versions" VALUES('fields','crops',1,'train-82926f119c90','',3,'ann','2026-12-30 02:26:12.198672',0,'aabf88735d516cda7a6fce5acc6ec594587cc4ca',NULL);
+CREATE TABLE nodes (
+	cluster VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	document TEXT NOT NULL, 
+	CONSTRAINT pk_nodes PRIMARY KEY (cluster, name)
+);
+INSERT INTO "nodes" VALUES('local','a','{"name":"a","revision":2,"cluster":"local","os":"linux","arch":"amd64","cpu":16,"memory":"200Gi","outsideMilliCpu":0,"outsideMemoryMiB":0,"withheld":null,"drained":null,"troubles":[],"cards":[{"vendor":"nvidia","index":0,"id":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","model":"NVIDIA L40S","memoryMiB":46068,"pciAddress":"00000000:01:00.0","pciId":null,"pciSubsystem":null,"minor":0,"driver":"580.105.08","runtime":"13.0","capability":"8.9","healthy":true,"note":null,"withheld":null,"wholeOnly":false,"mig":null,"migPending":false,"laidOut":null,"profiles":[],"variants":[],"partitions":[],"processes":[],"links":null,"fabric":null,"resource":null,"preset":null,"slicing":{"memory":"watched","compute":"accounted","by":null,"most":null,"units":null,"lack":"runrig was installed without a working C compiler, so it lacks the library that enforces slices: install gcc and glibc''s headers, then reinstall runrig with `pip install --force-reinstall --no-cache-dir`"},"simulated":true},{"vendor":"nvidia","index":1,"id":"GPU-fab1dabe-e1be-56a8-933d-4bf5f28fad7f","model":"NVIDIA L40S","memoryMiB":46068,"pciAddress":"00000000:02:00.0","pciId":null,"pciSubsystem":null,"minor":1,"driver":"580.105.08","runtime":"13.0","capability":"8.9","healthy":true,"note":null,"withheld":null,"wholeOnly":false,"mig":null,"migPending":false,"laidOut":null,"profiles":[],"variants":[],"partitions":[],"processes":[],"links":null,"fabric":null,"resource":null,"preset":null,"slicing":{"memory":"watched","compute":"accounted","by":null,"most":null,"units":null,"lack":"runrig was installed without a working C compiler, so it lacks the library that enforces slices: install gcc and glibc''s headers, then reinstall runrig with `pip install --force-reinstall --no-cache-dir`"},"simulated":true}],"note":null,"simulated":true}');
+CREATE TABLE notice_targets (
+	name VARCHAR NOT NULL, 
+	kind VARCHAR NOT NULL, 
+	host VARCHAR NOT NULL, 
+	sealed TEXT NOT NULL, 
+	sender VARCHAR, 
+	problem TEXT, 
+	CONSTRAINT pk_notice_targets PRIMARY KEY (name)
+);
+CREATE TABLE notices (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	at DATETIME NOT NULL, 
+	user VARCHAR NOT NULL, 
+	kind VARCHAR NOT NULL, 
+	subject VARCHAR NOT NULL, 
+	message TEXT NOT NULL, 
+	read BOOLEAN NOT NULL, 
+	project VARCHAR
+);
+INSERT INTO "notices" VALUES(1,'2026-12-30 02:26:12.249420','ann','pipeline.succeeded','maps-82926f119c90','pipeline maps-82926f119c90 succeeded',0,'fields');
+INSERT INTO "notices" VALUES(2,'2026-12-30 02:26:13.520775','ann','run.succeeded','fit','run fit succeeded',0,'fields');
+INSERT INTO "notices" VALUES(3,'2026-12-30 02:26:14.101630','ann','run.failed','broken','run broken failed: exited with status 3',0,'fields');
+CREATE TABLE parcels (
+	"key" VARCHAR NOT NULL, 
+	vault VARCHAR NOT NULL, 
+	project VARCHAR NOT NULL, 
+	kind VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	bytes BIGINT NOT NULL, 
+	at DATETIME NOT NULL, 
+	state VARCHAR NOT NULL, 
+	CONSTRAINT pk_parcels PRIMARY KEY ("key")
+);
+INSERT INTO "parcels" VALUES('code/commit-aabf88735d516cda7a6fce5acc6ec594587cc4ca.d687ba691a56.zip','vault-64c12b82d27da363','fields','code','commit-aabf88735d516cda7a6fce5acc6ec594587cc4ca',327,'2026-12-30 02:26:10.666678','kept');
+INSERT INTO "parcels" VALUES('outputs/train-82926f119c90.e23b7d4cabb2.zip','vault-64c12b82d27da363','fields','outputs','train-82926f119c90',103,'2026-12-30 02:26:11.863222','kept');
+INSERT INTO "parcels" VALUES('code/sha256-fae9fec6ddb3b235d4bd2bad63afdb9c4cd5ba4029e1c2c33a10d6fac63f3613.0f2f50b16b62.zip','vault-64c12b82d27da363','fields','code','sha256-fae9fec6ddb3b235d4bd2bad63afdb9c4cd5ba4029e1c2c33a10d6fac63f3613',172,'2026-12-30 02:26:12.808232','kept');
+INSERT INTO "parcels" VALUES('outputs/fit.981d6b420b2b.zip','vault-64c12b82d27da363','fields','outputs','fit',109,'2026-12-30 02:26:13.453829','kept');
+CREATE TABLE pipelines (
+	name VARCHAR NOT NULL, 
+	project VARCHAR NOT NULL, 
+	owner VARCHAR NOT NULL, 
+	repository VARCHAR NOT NULL, 
+	"commit" VARCHAR NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	ended BOOLEAN NOT NULL, 
+	document TEXT NOT NULL, 
+	"plan" TEXT NOT NULL, 
+	event JSON NOT NULL, 
+	in_bulk BOOLEAN NOT NULL, 
+	wakes INTEGER NOT NULL, 
+	due_at DATETIME, 
+	"trigger" VARCHAR, 
+	stopped_by VARCHAR, 
+	CONSTRAINT pk_pipelines PRIMARY KEY (name)
+);
+INSERT INTO "pipelines" VALUES('maps-82926f119c90','fields','ann','859e8b251a46e08214d46767701cd56e','aabf88735d516cda7a6fce5acc6ec594587cc4ca','2026-12-30 02:26:10.118733',1,'{"name":"maps-82926f119c90","project":"fields","repository":"maps","commit":"aabf88735d516cda7a6fce5acc6ec594587cc4ca","subject":"Change","user":"ann","kind":"push","cause":"main","event":{},"phase":"Succeeded","steps":[{"name":"train","job":"train","builds":false,"parameters":{},"needs":[],"state":"Succeeded","reason":"made crops@1","runs":["train-82926f119c90"],"image":null,"tag":null}],"createdAt":"2026-12-30T02:26:10.118733Z","endedAt":"2026-12-30T02:26:12.247007Z"}','{"jobs":{"train":{"secrets":[],"models":[],"inputs":[],"type":"lean","slice":25,"env":{},"run":"echo trained; echo 42 > $RUNRIG_OUTPUT/w","needs":[],"matrix":{},"retries":0,"publish":{"model":"crops","path":""}}},"variables":{"RUNRIG_REF":"refs/heads/main","RUNRIG_BRANCH":"main","RUNRIG_EVENT":"push","RUNRIG_REPOSITORY":"maps","RUNRIG_COMMIT":"aabf88735d516cda7a6fce5acc6ec594587cc4ca","RUNRIG_PIPELINE":"maps-82926f119c90"},"images":{}}','{"event": "push", "repository": "maps", "commit": "aabf88735d516cda7a6fce5acc6ec594587cc4ca", "pipeline": "maps-82926f119c90", "ref": "refs/heads/main", "branch": "main", "before": null, "user": "ann"}',0,1,NULL,NULL,NULL);
+CREATE TABLE projects (
+	name VARCHAR NOT NULL, 
+	private BOOLEAN NOT NULL, 
+	trusted BOOLEAN NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	display_name TEXT, 
+	CONSTRAINT pk_projects PRIMARY KEY (name)
+);
+INSERT INTO "projects" VALUES('default',1,0,'2026-12-30 02:26:02.221022',NULL);
+INSERT INTO "projects" VALUES('fields',0,1,'2026-12-30 02:26:05.802667',NULL);
+CREATE TABLE pushes (
+	number INTEGER NOT NULL, 
+	id VARCHAR NOT NULL, 
+	repository VARCHAR NOT NULL, 
+	at DATETIME NOT NULL, 
+	user VARCHAR NOT NULL, 
+	ref VARCHAR NOT NULL, 
+	"before" VARCHAR, 
+	"commit" VARCHAR, 
+	initial BOOLEAN NOT NULL, 
+	handled BOOLEAN NOT NULL, 
+	failures INTEGER NOT NULL, 
+	lines JSON, 
+	CONSTRAINT pk_pushes PRIMARY KEY (number)
+);
+INSERT INTO "pushes" VALUES(1,'05e0c2ce0e9dd064a1e6ac2c','859e8b251a46e08214d46767701cd56e','2026-12-30 02:26:09.903095','ann','refs/heads/main',NULL,'aabf88735d516cda7a6fce5acc6ec594587cc4ca',0,1,0,'["Pipeline maps-82926f119c90: follow it with `runrig pipelines wait maps-82926f119c90`.", "  train: run train-82926f119c90"]');
+INSERT INTO "pushes" VALUES(2,'1eefc239fc057159f3da4d43','859e8b251a46e08214d46767701cd56e','2026-12-30 02:26:09.903095','ann','refs/tags/v1',NULL,'aabf88735d516cda7a6fce5acc6ec594587cc4ca',0,1,0,'["runrig.yaml is sound, and has no job for this push."]');
+CREATE TABLE registry_logins (
+	project VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	document TEXT NOT NULL, 
+	CONSTRAINT pk_registry_logins PRIMARY KEY (project, name)
+);
+INSERT INTO "registry_logins" VALUES('fields','registry.example.org','gAAAAABrNGu_pJf4ifptZQ12lexGflFuHZUmHyF_uiqCnihfiBTA2Z-Ag8Wr3YfBDQmToaz7wVpCC-u6YyiCs4Ke1GHm8Oc_cOHgbhIIBk-5hENj5KCtq4joatRFxSentfJ98RLPQCOV1NjR-Bq83SmtawbIqRUUDZkQkmfn3VSeEKSuQH_cCZOYXHGOK0w983sEGDK7a34T');
+CREATE TABLE removed_repositories (
+	id VARCHAR NOT NULL, 
+	CONSTRAINT pk_removed_repositories PRIMARY KEY (id)
+);
+CREATE TABLE repositories (
+	id VARCHAR NOT NULL, 
+	project VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	default_branch TEXT NOT NULL, 
+	added_by VARCHAR NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	pushed_at DATETIME, 
+	problem TEXT, 
+	writer VARCHAR, 
+	source TEXT, 
+	sealed_credential TEXT, 
+	sealed_secret TEXT, 
+	fetched_at DATETIME, 
+	fetch_due DATETIME, 
+	CONSTRAINT pk_repositories PRIMARY KEY (id), 
+	CONSTRAINT uq_repositories_project_name UNIQUE (project, name)
+);
+INSERT INTO "repositories" VALUES('859e8b251a46e08214d46767701cd56e','fields','maps','main','ann','2026-12-30 02:26:09.048065','2026-12-30 02:26:09.903095',NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+CREATE TABLE repository_refs (
+	repository VARCHAR NOT NULL, 
+	ref VARCHAR NOT NULL, 
+	"commit" VARCHAR NOT NULL, 
+	CONSTRAINT pk_repository_refs PRIMARY KEY (repository, ref)
+);
+INSERT INTO "repository_refs" VALUES('859e8b251a46e08214d46767701cd56e','refs/heads/main','aabf88735d516cda7a6fce5acc6ec594587cc4ca');
+INSERT INTO "repository_refs" VALUES('859e8b251a46e08214d46767701cd56e','refs/tags/v1','aabf88735d516cda7a6fce5acc6ec594587cc4ca');
+CREATE TABLE revisions (
+	id INTEGER NOT NULL, 
+	repository VARCHAR NOT NULL, 
+	"commit" VARCHAR NOT NULL, 
+	subject TEXT NOT NULL, 
+	owner VARCHAR NOT NULL, 
+	pinned BOOLEAN NOT NULL, 
+	images JSON NOT NULL, 
+	jobs TEXT, 
+	CONSTRAINT pk_revisions PRIMARY KEY (id)
+);
+INSERT INTO "revisions" VALUES(1,'859e8b251a46e08214d46767701cd56e','aabf88735d516cda7a6fce5acc6ec594587cc4ca','Change','ann',0,'{}','{"jobs":{"train":{"secrets":[],"models":[],"inputs":[],"type":"lean","slice":25,"env":{},"on":[{"push":{"branches":[],"tags":[],"paths":[]}}],"run":"echo trained; echo 42 > $RUNRIG_OUTPUT/w","needs":[],"matrix":{},"retries":0,"publish":{"model":"crops","path":""}},"map":{"secrets":[],"models":[],"inputs":[],"env":{},"on":[{"object":{"batch":1,"wait":"30s","maxChain":25,"prefix":"incoming/","suffix":""}}],"run":"true","needs":[],"matrix":{},"retries":0}}}');
+CREATE TABLE run_claims (
+	name VARCHAR NOT NULL, 
+	at DATETIME NOT NULL, cluster VARCHAR, 
+	CONSTRAINT pk_run_claims PRIMARY KEY (name)
+);
+INSERT INTO "run_claims" VALUES('train-82926f119c90','2026-12-30 02:26:10.825731','local');
+INSERT INTO "run_claims" VALUES('fit','2026-12-30 02:26:12.863707','local');
+INSERT INTO "run_claims" VALUES('broken','2026-12-30 02:26:13.692086','local');
+INSERT INTO "run_claims" VALUES('desk-g2tqt','2026-12-30 02:26:14.368198','local');
+INSERT INTO "run_claims" VALUES('busy','2026-12-30 02:26:15.169188','local');
+INSERT INTO "run_claims" VALUES('waiting','2026-12-30 02:26:15.328858','local');
+CREATE TABLE run_masks (
+	run VARCHAR NOT NULL, 
+	sealed TEXT NOT NULL, 
+	CONSTRAINT pk_run_masks PRIMARY KEY (run)
+);
+CREATE TABLE runs (
+	name VARCHAR NOT NULL, 
+	cluster VARCHAR NOT NULL, 
+	project VARCHAR NOT NULL, 
+	owner VARCHAR NOT NULL, 
+	ended BOOLEAN NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	document TEXT NOT NULL, placed BOOLEAN DEFAULT 0 NOT NULL, notes JSON DEFAULT '[]' NOT NULL, 
+	CONSTRAINT pk_runs PRIMARY KEY (name)
+);
+INSERT INTO "runs" VALUES('train-82926f119c90','local','fields','ann',1,'2026-12-30 02:26:10.800184','{"name":"train-82926f119c90","revision":6,"uid":"4da28978b45a4544b16a5ffef03207b2","project":"fields","createdAt":"2026-12-30T02:26:10.800184Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"sliced","amount":25,"compute":25,"profile":null},"command":["sh","-ec","echo trained; echo 42 > $RUNRIG_OUTPUT/w"],"image":null,"env":{"RUNRIG_REF":"refs/heads/main","RUNRIG_BRANCH":"main","RUNRIG_EVENT":"push","RUNRIG_REPOSITORY":"maps","RUNRIG_COMMIT":"aabf88735d516cda7a6fce5acc6ec594587cc4ca","RUNRIG_PIPELINE":"maps-82926f119c90","RUNRIG_JOB":"train"},"time":null,"origin":{"directory":null,"umask":18},"provenance":{"code":"commit-aabf88735d516cda7a6fce5acc6ec594587cc4ca","repository":"maps","commit":"aabf88735d516cda7a6fce5acc6ec594587cc4ca","pipeline":"maps-82926f119c90","job":"train","writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Succeeded","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"sliced","amount":25,"compute":25,"profile":null},"milliCpu":1000,"reservedMilliCpu":250,"memory":"256Mi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":25,"memoryMiB":11517,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:26:10.916231Z","bound":false,"startedAt":"2026-12-30T02:26:11.625080Z","endedAt":"2026-12-30T02:26:11.638269Z","exitCode":0,"use":null,"image":null,"limits":{"memory":"watched","compute":"accounted","by":null},"overrun":null}],"endedAt":"2026-12-30T02:26:11.638269Z"}}',0,'[["2026-12-30T02:26:11.063333+00:00", "Starting", "being launched"]]');
+INSERT INTO "runs" VALUES('fit','local','fields','ann',1,'2026-12-30 02:26:12.862302','{"name":"fit","revision":10,"uid":"b3cb708e00ba4988937c822f653a86ad","project":"fields","createdAt":"2026-12-30T02:26:12.862302Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":1,"compute":null,"profile":null},"command":["sh","fit.sh"],"image":null,"env":{},"time":null,"origin":{"directory":"/tmp/runrig-stored/code","umask":18},"provenance":{"code":"sha256-fae9fec6ddb3b235d4bd2bad63afdb9c4cd5ba4029e1c2c33a10d6fac63f3613","repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[{"folder":"models/crops","run":"train-82926f119c90","path":"","model":"crops","version":1}],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Succeeded","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"1Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:26:12.887476Z","bound":false,"startedAt":"2026-12-30T02:26:13.292676Z","endedAt":"2026-12-30T02:26:13.311543Z","exitCode":0,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":"2026-12-30T02:26:13.311543Z"}}',0,'[["2026-12-30T02:26:12.936864+00:00", "Starting", "being launched"]]');
+INSERT INTO "runs" VALUES('broken','local','fields','ann',1,'2026-12-30 02:26:13.682997','{"name":"broken","revision":14,"uid":"654e5770c3454be595e3d58ea5e016fd","project":"fields","createdAt":"2026-12-30T02:26:13.682997Z","spec":{"user":"ann","account":null,"confined":false,"type":null,"ask":null,"command":["sh","-c","echo oops; exit 3"],"image":null,"env":{},"time":null,"origin":{"directory":"/","umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Failed","reason":"exited with status 3","demand":{"type":"cpu-only-linux-amd64","flavor":"CPU-only","os":"linux","arch":"amd64","ask":{"mode":"cpu","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[],"simulated":true}],"placedAt":"2026-12-30T02:26:13.703363Z","bound":false,"startedAt":"2026-12-30T02:26:13.959354Z","endedAt":"2026-12-30T02:26:13.984073Z","exitCode":3,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":"2026-12-30T02:26:13.984073Z"}}',0,'[["2026-12-30T02:26:13.726491+00:00", "Starting", "being launched"]]');
+INSERT INTO "runs" VALUES('desk-g2tqt','local','fields','ann',1,'2026-12-30 02:26:14.367072','{"name":"desk-g2tqt","revision":20,"uid":"b6626f6581ec45ff9cdd25f078e5c933","project":"fields","createdAt":"2026-12-30T02:26:14.367072Z","spec":{"user":"ann","account":null,"confined":false,"type":"cpu-only-linux-amd64","ask":null,"command":["sh","-c","echo start >> notes; cat notes; exec sleep 600"],"image":null,"env":{},"time":null,"origin":{"directory":null,"umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":{"instance":"desk","disk":"workspace-6a28ef3e9efe4c458c1587c40228f961","mounts":[],"ports":{}},"stoppedBy":"ann"},"status":{"phase":"Stopped","reason":"stopped by ann","demand":{"type":"cpu-only-linux-amd64","flavor":"CPU-only","os":"linux","arch":"amd64","ask":{"mode":"cpu","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[],"simulated":true}],"placedAt":"2026-12-30T02:26:14.380605Z","bound":false,"startedAt":"2026-12-30T02:26:14.592914Z","endedAt":"2026-12-30T02:26:14.924358Z","exitCode":143,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":"2026-12-30T02:26:14.924358Z"}}',0,'[["2026-12-30T02:26:14.428595+00:00", "Starting", "being launched"], ["2026-12-30T02:26:14.805244+00:00", "Running", "being stopped by ann"]]');
+INSERT INTO "runs" VALUES('busy','local','fields','ann',0,'2026-12-30 02:26:15.167992','{"name":"busy","revision":24,"uid":"6c893e032ce149ba93874446eadaeb50","project":"fields","createdAt":"2026-12-30T02:26:15.167992Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Running","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null},{"card":"GPU-fab1dabe-e1be-56a8-933d-4bf5f28fad7f","index":1,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:26:15.187941Z","bound":false,"startedAt":"2026-12-30T02:26:15.495273Z","endedAt":null,"exitCode":null,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":null}}',1,'[["2026-12-30T02:26:15.213130+00:00", "Starting", "being launched"]]');
+INSERT INTO "runs" VALUES('waiting','local','fields','ann',0,'2026-12-30 02:26:15.327274','{"name":"waiting","revision":23,"uid":"3c99ddf184574c789d0f06be1ddf98c5","project":"fields","createdAt":"2026-12-30T02:26:15.327274Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Queued","reason":"waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)","demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[],"endedAt":null}}',0,'[["2026-12-30T02:26:15.376438+00:00", "Queued", "waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)"]]');
+CREATE TABLE secrets (
+	project VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	sealed TEXT NOT NULL, 
+	user VARCHAR NOT NULL, 
+	changed_at DATETIME NOT NULL, 
+	CONSTRAINT pk_secrets PRIMARY KEY (project, name)
+);
+INSERT INTO "secrets" VALUES('fields','PHRASE','gAAAAABrNGu_7aPx2WwDFsB_wNvnGkG-wee56s_hUJzKH8JXFJliF7_ke1Dxd2jNH7XKfd8QQSwu17B2u4RBwkT6zx8Ytqn8zucnc0PESqQixTnoNKyPJgs=','ann','2026-12-30 02:26:07.303153');
+CREATE TABLE server_facts (
+	name VARCHAR NOT NULL, 
+	value VARCHAR NOT NULL, 
+	CONSTRAINT pk_server_facts PRIMARY KEY (name)
+);
+INSERT INTO "server_facts" VALUES('id','05133e9e772cd28c');
+CREATE TABLE sign_in_attempts (
+	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
+	user VARCHAR NOT NULL, 
+	address VARCHAR NOT NULL, 
+	at DATETIME NOT NULL
+);
+CREATE TABLE ssh_keys (
+	fingerprint VARCHAR NOT NULL, 
+	user VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	"key" TEXT NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	CONSTRAINT pk_ssh_keys PRIMARY KEY (fingerprint)
+);
+INSERT INTO "ssh_keys" VALUES('SHA256:ZkAslGjFiUHdGf/WUL8rQvkib4PTvQatUV0OUQSncCA','ann','laptop','ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f','2026-12-30 02:26:07.120992');
+CREATE TABLE storage_offers (
+	cluster VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	document TEXT NOT NULL, 
+	CONSTRAINT pk_storage_offers PRIMARY KEY (cluster, name)
+);
+CREATE TABLE tokens (
+	id VARCHAR NOT NULL, 
+	digest VARCHAR NOT NULL, 
+	kind VARCHAR NOT NULL, 
+	name TEXT NOT NULL, 
+	user VARCHAR NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	expires_at DATETIME NOT NULL, 
+	used_at DATETIME, 
+	parent VARCHAR, 
+	CONSTRAINT pk_tokens PRIMARY KEY (id)
+);
+INSERT INTO "tokens" VALUES('be1a698fc65c','f384ea843e422e559c0415f85f9da5590277afe0a8130828b67963640e07e478','api','token','ann','2026-12-30 02:26:06.064645','2999-01-01 00:00:00.000000','2026-12-30 02:26:06.127493',NULL);
+CREATE TABLE triggers (
+	id VARCHAR NOT NULL, 
+	repository VARCHAR NOT NULL, 
+	project VARCHAR NOT NULL, 
+	job VARCHAR NOT NULL, 
+	kind VARCHAR NOT NULL, 
+	rule TEXT NOT NULL, 
+	since DATETIME NOT NULL, 
+	paused BOOLEAN NOT NULL, 
+	dormant BOOLEAN NOT NULL, 
+	primed BOOLEAN NOT NULL, 
+	echoes INTEGER NOT NULL, 
+	next_at DATETIME, 
+	fired_at DATETIME, 
+	note TEXT, 
+	CONSTRAINT pk_triggers PRIMARY KEY (id)
+);
+INSERT INTO "triggers" VALUES('694dd3d3f5f579653f2aee50','859e8b251a46e08214d46767701cd56e','fields','map','object','{"batch":1,"wait":"30s","maxChain":25,"prefix":"incoming/","suffix":""}','2026-12-30 02:26:10.082829',0,0,1,0,NULL,NULL,NULL);
+CREATE TABLE users (
+	name VARCHAR NOT NULL, 
+	administrator BOOLEAN NOT NULL, 
+	disabled BOOLEAN NOT NULL, 
+	email_notices VARCHAR NOT NULL, 
+	created_at DATETIME NOT NULL, 
+	display_name TEXT, 
+	email VARCHAR, 
+	account VARCHAR, 
+	password_hash TEXT, 
+	subject VARCHAR, 
+	CONSTRAINT pk_users PRIMARY KEY (name)
+);
+INSERT INTO "users" VALUES('root',1,0,'all','2026-12-30 02:26:02.480676',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "users" VALUES('ann',0,0,'all','2026-12-30 02:26:05.728896',NULL,'ann@example.org',NULL,'$argon2id$v=19$m=65536,t=3,p=4$DQYYFHZUW7FPedI/AP/ivw$GXNtMwhdSdV1M8kJfVxBHB2jPmq/Oh4OXsw/v8nMneg',NULL);
+CREATE TABLE volumes (
+	project VARCHAR NOT NULL, 
+	name VARCHAR NOT NULL, 
+	document TEXT NOT NULL, 
+	CONSTRAINT pk_volumes PRIMARY KEY (project, name)
+);
+INSERT INTO "volumes" VALUES('fields','common','{"volume":{"name":"common","project":"fields","cluster":"local","size":"1Gi","offer":null,"user":"ann","createdAt":"2026-12-30T02:26:14.204697Z","usedBy":[]},"disk":{"name":"volume-4b71f78037c849bf9accb7807a3095b5","revision":0,"project":"fields","size":"1Gi","shared":true,"storageClass":null,"nfs":null},"deleting":false}');
+CREATE TABLE web_leases (
+	listener INTEGER NOT NULL, 
+	id VARCHAR NOT NULL, 
+	instance VARCHAR NOT NULL, 
+	disk VARCHAR NOT NULL, 
+	port INTEGER NOT NULL, 
+	owner VARCHAR NOT NULL, 
+	opened_at DATETIME NOT NULL, 
+	CONSTRAINT pk_web_leases PRIMARY KEY (listener)
+);
+CREATE INDEX ix_runs_ended_created_at ON runs (ended, created_at);
+CREATE INDEX ix_runs_owner_created_at ON runs (owner, created_at);
+CREATE UNIQUE INDEX ix_users_account ON users (account);
+CREATE UNIQUE INDEX ix_users_subject ON users (subject);
+CREATE UNIQUE INDEX ix_tokens_digest ON tokens (digest);
+CREATE INDEX ix_tokens_user ON tokens (user);
+CREATE INDEX ix_sign_in_attempts_user ON sign_in_attempts (user);
+CREATE INDEX ix_sign_in_attempts_address ON sign_in_attempts (address);
+CREATE INDEX ix_sign_in_attempts_at ON sign_in_attempts (at);
+CREATE INDEX ix_members_user ON members (user);
+CREATE INDEX ix_audit_user_id ON audit (user, id);
+CREATE INDEX ix_audit_project_id ON audit (project, id);
+CREATE INDEX ix_notices_user_id ON notices (user, id);
+CREATE INDEX ix_notices_user_read ON notices (user, read);
+CREATE INDEX ix_deliveries_target_due_at ON deliveries (target, due_at);
+CREATE INDEX ix_instance_types_sort_key_cluster_name_search_key ON instance_types (sort_key, cluster, name, search_key);
+CREATE INDEX ix_instance_types_name ON instance_types (name);
+CREATE INDEX ix_runs_created_at_name ON runs (created_at, name);
+CREATE INDEX ix_runs_project_created_at_name ON runs (project, created_at, name);
+CREATE INDEX ix_runs_placed_cluster ON runs (placed, cluster);
+CREATE INDEX ix_holdings_ended ON holdings (ended);
+CREATE UNIQUE INDEX ix_buckets_name ON buckets (name);
+CREATE UNIQUE INDEX ix_buckets_project ON buckets (project);
+CREATE UNIQUE INDEX ix_buckets_user ON buckets (user);
+CREATE INDEX ix_bucket_keys_bucket ON bucket_keys (bucket);
+CREATE INDEX ix_pushes_repository_number ON pushes (repository, number);
+CREATE INDEX ix_pushes_handled_repository ON pushes (handled, repository);
+CREATE INDEX ix_parcels_project_kind_name ON parcels (project, kind, name);
+CREATE INDEX ix_model_moves_project_model ON model_moves (project, model);
+CREATE INDEX ix_pipelines_due_at ON pipelines (due_at);
+CREATE INDEX ix_pipelines_ended_trigger ON pipelines (ended, "trigger");
+CREATE INDEX ix_pipelines_project_created_at ON pipelines (project, created_at);
+CREATE INDEX ix_pipelines_repository_commit ON pipelines (repository, "commit");
+CREATE INDEX ix_revisions_repository ON revisions (repository);
+CREATE INDEX ix_triggers_repository ON triggers (repository);
+CREATE INDEX ix_arrivals_trigger_waiting_since ON arrivals ("trigger", waiting_since);
+CREATE INDEX ix_instances_project ON instances (project);
+CREATE INDEX ix_ssh_keys_user ON ssh_keys (user);
+DELETE FROM "sqlite_sequence";
+INSERT INTO "sqlite_sequence" VALUES('audit',22);
+INSERT INTO "sqlite_sequence" VALUES('notices',3);
+COMMIT;

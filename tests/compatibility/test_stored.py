@@ -1,0 +1,67 @@
+"""What earlier versions wrote still opens, whole. Nothing under `stored` is ever changed."""
+
+import pytest
+from jsonschema import Draft4Validator
+
+from runrig.server.backups.restoring import restore
+from tests.compatibility import group, readings
+from tests.compatibility.folders import STORED, lost, read, unpack
+from tests.compatibility.surfaces import CHART
+
+
+def each_with(file):
+    return pytest.mark.parametrize("version", sorted(path.parent.name for path in STORED.glob(f"*/{file}")))
+
+
+@each_with("home.yaml")
+def test_a_home_serves_its_people_as_it_did(rig, version):
+    group.lay_home(version, rig.home)
+    rig.up(fleet=group.FLEET)
+    # Its machine went down under one run, with another waiting.
+    assert [rig.client.wait(name).phase for name in ("busy", "waiting")] == ["Succeeded"] * 2
+    logs = [rig.log(rig.client.get_run(name)) for name in ("busy", "waiting")]
+    assert [log.count("began\n") for log in logs] == [2, 1]
+    group.use(rig, group.facts_of(version))
+
+
+@each_with("backup.tar.xz")
+def test_a_backup_restores(rig, version):
+    backup = group.lay_backup(version, rig.folder / "backup.tar")
+    restore(backup, rig.home, None, system=False, take_over=True, new_key=False)
+    rig.up(fleet=group.FLEET)
+    assert [rig.client.wait(name).phase for name in ("busy", "waiting")] == ["Stopped", "Succeeded"]
+    assert rig.log(rig.client.get_run("busy")) == "began\n"
+    group.use(rig, group.facts_of(version))
+
+
+@each_with("resources.yaml")
+def test_custom_resources_mean_the_same_and_fit_the_charts_definitions(version):
+    definitions = [read(path)["spec"] for path in (CHART / "crds").glob("*.yaml")]
+    schemas = {
+        each["names"]["kind"]: each["versions"][0]["schema"]["openAPIV3Schema"] for each in definitions
+    }
+    stored = read(STORED / version / "resources.yaml")
+    assert len({each["document"]["kind"] for each in stored}) >= 5
+    for each in stored:
+        assert lost(each["read"], readings.of_resource(each["document"])) == []
+        Draft4Validator(schemas[each["document"]["kind"]]).validate(each["document"])
+
+
+@each_with("typed.yaml")
+def test_a_jobs_file_and_a_fleet_file_mean_the_same(version):
+    assert lost(read(STORED / version / "typed.yaml"), readings.of_typed()) == []
+
+
+@each_with("index.yaml")
+def test_an_index_gives_the_same_scenes_and_pixels(version, tmp_path):
+    stored = read(STORED / version / "index.yaml")
+    unpack(stored["files"], tmp_path)
+    assert readings.of_index(tmp_path) == stored["read"]
+
+
+def test_a_loss_is_seen_and_an_addition_is_not():
+    assert lost({"a": [{"b": 1}]}, {"a": [{"b": 1, "c": 2}], "d": 3}) == []
+    assert lost({"a": [{"b": 1}], "c": [1]}, {"a": [{}], "c": []}) == [
+        ".a[0].b: 1 is now None",
+        ".c: [1] is now []",
+    ]
