@@ -161,3 +161,28 @@ def test_the_callers_environment_is_not_kept(host):
     host.start("true", env={"SECRET": "hunter2", "PATH": os.environ["PATH"]})
     host.end()
     assert not any(b"hunter2" in path.read_bytes() for path in (host.folder / "runs" / host.id).iterdir())
+
+
+def test_a_start_that_could_not_be_recorded_is_once_there_is_room(host):
+    """Joining its cgroup waits on a pipe, so the disk can be filled between the two records."""
+    folder = host.folder / "runs" / host.id
+    os.mkfifo(gate := host.folder / "cgroup.procs")
+    host.start("echo up; exec sleep 600", cgroup=str(host.folder))
+    eventually((folder / "state.json").exists)
+    (folder / "state.draft").symlink_to("/dev/full")
+    with gate.open():
+        eventually(lambda: host.log)
+    assert host.attempts.observe(host.id).state == "starting"
+    (folder / "state.draft").unlink()
+    eventually(lambda: host.attempts.observe(host.id).state == "running")
+    host.attempts.halt(host.id)
+    assert host.end().cause == "stop"
+
+
+def test_a_child_that_is_forked_during_a_look_does_not_keep_the_lock(host):
+    (host.folder / "runs" / host.id).mkdir()
+    with host.attempts._lock(host.id) as lock:
+        childs_copy = os.dup(lock)
+    seen = host.attempts.observe(host.id)
+    os.close(childs_copy)
+    assert seen.state == "absent"

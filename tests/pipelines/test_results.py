@@ -69,7 +69,9 @@ def test_outputs_written_while_the_server_is_away_or_cannot_keep_them_are_not_lo
     (rig.folder / "go").touch()
     (blocked := rig.home / "data" / "drafts").parent.mkdir(exist_ok=True)
     blocked.touch()
-    ended = rig.up().client.wait(run.name)
+    impatient = "import runpy; from runrig.clusters.local import outages; outages.PATIENCE_SECONDS = 0; "
+    launcher = "-c", impatient + "runpy.run_module('runrig', run_name='__main__')"
+    ended = rig.up(launcher=launcher).client.wait(run.name)
     assert (ended.phase, "its outputs were not kept" in ended.reason) == ("Failed", True)
     rig.kill()
     blocked.unlink()
@@ -166,6 +168,6 @@ def test_a_run_waits_for_a_secret_that_cannot_be_read_just_now(rig):
     right = (key := rig.home / "secret.key").read_text()
     key.write_text("w" * 64)
     run = rig.run(["sh", "-c", 'test "$KEY" = hunter2'], secrets=["KEY"])
-    eventually(lambda: "cannot be brought yet" in rig.client.get_run(run.name).reason)
+    eventually(lambda: "its files cannot be brought" in rig.client.get_run(run.name).reason)
     key.write_text(right)
     assert rig.client.wait(run.name).phase == "Succeeded"

@@ -82,6 +82,7 @@ class Attempts:
         """Put down what to start, so that any server can start it."""
         for name in (launch.log_with or attempt, attempt):
             (self._root / name).mkdir(exist_ok=True)
+        self.log(launch.log_with or attempt).touch(0o600)  # A supervisor could not wait for room to make it.
         with self._lock(attempt) as lock:
             if lock is not None and not (self._root / attempt / "state.json").exists():
                 (self._root / attempt / "launch.json").write_text(json.dumps(asdict(launch)))
@@ -91,7 +92,7 @@ class Attempts:
         if launch:
             self.stage(attempt, launch)
         folder = self._root / attempt
-        with self._lock(attempt) as lock:
+        with self._lock(attempt, lent=True) as lock:
             if lock is None or (folder / "state.json").exists():
                 return
             if attempt in self._supervisors:
@@ -169,29 +170,38 @@ class Attempts:
             except OSError:  # A full disk still takes an empty file.
                 stop.touch()
 
+    def end_orphans(self, attempt: str) -> None:
+        """End what a supervisor that was lost has left running."""
+        launch = self._staged(attempt)
+        if launch.get("remove"):
+            _ask_engine(launch, launch["remove"])
+        elif launch:
+            _kill_marked(attempt)
+
     def release(self, attempt: str) -> str | None:
         """Clear up after an attempt that has ended. If its supervisor was lost, end what it left running.
 
         Returns its image as NAME@DIGEST, if the engine tells that.
         """
-        launch_file, image = self._root / attempt / "launch.json", None
-        if launch_file.exists():
-            launch = json.loads(launch_file.read_text())
-            if self.observe(attempt).state == "lost":
-                if launch["remove"]:
-                    _ask_engine(launch, launch["remove"])
-                else:
-                    _kill_marked(attempt)
-            if launch.get("identify"):
-                image = re.fullmatch(PINNED_IMAGE, _ask_engine(launch, launch["identify"]))
+        launch_file, launch, image = self._root / attempt / "launch.json", self._staged(attempt), None
+        if launch and self.observe(attempt).state == "lost":
+            self.end_orphans(attempt)
+        if launch.get("identify"):
+            image = re.fullmatch(PINNED_IMAGE, _ask_engine(launch, launch["identify"]))
         launch_file.unlink(missing_ok=True)
         launch_file.with_name(DOOR).unlink(missing_ok=True)
         if supervisor := self._supervisors.pop(attempt, None):
             supervisor.wait()
         return image[0] if image else None
 
+    def _staged(self, attempt: str) -> dict[str, Any]:
+        """Empty once it is released. Nothing runs of one that a full disk or a loss of power cut short."""
+        with suppress(FileNotFoundError, ValueError):
+            return dict(json.loads((self._root / attempt / "launch.json").read_text()))
+        return {}
+
     @contextmanager
-    def _lock(self, attempt: str) -> Iterator[int | None]:
+    def _lock(self, attempt: str, lent: bool = False) -> Iterator[int | None]:
         """The attempt's lock, or None while a supervisor has it."""
         with (self._root / attempt / "lock").open("a") as file:
             try:
@@ -200,6 +210,8 @@ class Attempts:
                 yield None
             else:
                 yield file.fileno()
+                if not lent:  # Or a child that another thread has just forked would keep it for a moment.
+                    fcntl.flock(file, fcntl.LOCK_UN)
 
 
 def _restarted_since(folder: Path) -> bool:

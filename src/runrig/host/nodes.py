@@ -80,6 +80,9 @@ class ManagedNode:
         try:
             if any((partition.start, partition.profile) == (start, profile) for partition in card.partitions):
                 self.driver.destroy_partition(card, start)
+            self._record(self._ours - {(card_id, start, profile)})
+        except OSError as error:  # A full disk must not keep a run from ending, or a sick card in service.
+            log.warning("cannot note that a partition of %s is gone; will try again: %s", node.name, error)
         except Unavailable as error:
             if (card_id, start) not in self._stuck:
                 words = "will keep trying to remove %s at slot %s on %s, which a program may still use: %s"
@@ -87,7 +90,6 @@ class ManagedNode:
             self._stuck.add((card_id, start))
         else:
             self._stuck.discard((card_id, start))
-            self._record(self._ours - {(card_id, start, profile)})
 
     def _marked(self, card: Card) -> Card:
         marked = [

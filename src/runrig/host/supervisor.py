@@ -94,6 +94,7 @@ class Supervisor:
         self.mask = Mask(launch.get("masked", []))
         self.status: int | None = None
         self.told_to_stop = False
+        self.recorded = False  # Whether the state file is up to date.
         self.sessions = Sessions(self.admit)
 
         self.signals, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -157,6 +158,8 @@ class Supervisor:
                 return "stop"
             if time.monotonic() >= self.limit:
                 return "time"
+            if not self.recorded:
+                self.record(patient=False)
             self.pump(_TICK)
         # A machine that shuts down signals the command and its supervisor together.
         return "stop" if self.told_to_stop and self.status else None
@@ -224,6 +227,7 @@ class Supervisor:
 
     def record(self, patient: bool = True) -> None:
         """Replace the state file and tell the server. A patient write waits out a full disk."""
+        self.recorded = False
         while True:
             try:
                 with open("state.draft", "w", encoding="utf-8") as draft:
@@ -239,6 +243,7 @@ class Supervisor:
                 if not patient or isinstance(error, FileNotFoundError):  # Its home has been deleted.
                     return
                 time.sleep(1)
+        self.recorded = True
         try:
             bell = os.open("../bell", os.O_WRONLY | os.O_NONBLOCK)
             try:

@@ -9,12 +9,14 @@ from runrig.clusters.local.freight import Freight
 from runrig.clusters.local.launching import log_id, member_ids, withdraw_devices
 from runrig.clusters.local.monitor import Monitor
 from runrig.clusters.local.nodes import Nodes
+from runrig.clusters.local.outages import Outages, is_full
 from runrig.clusters.local.starting import NotLaunched, Starter
 from runrig.clusters.local.state import State
 from runrig.host.attempts import Attempts
 from runrig.host.disks import Disks
 from runrig.lifecycle import steps
 from runrig.lifecycle.steps import Action, Observation
+from runrig.model.errors import Unavailable
 from runrig.model.workloads import Interruption, Phase, Workload
 
 BLAME_SECONDS = 10  # A driver that hangs must not keep a run from ending.
@@ -26,6 +28,10 @@ def is_under_way(workload: Workload) -> bool:
     return bool(workload.spec.stopped_by) if phase is Phase.QUEUED else not phase.ended
 
 
+def _without_outputs(workload: Workload, problem: Exception) -> Workload:
+    return steps.without_outputs(workload, f"{problem}. The server goes on trying")
+
+
 class Advancer:
     def __init__(
         self, state: State, attempts: Attempts, nodes: Nodes, monitor: Monitor, freight: Freight, disks: Disks
@@ -33,6 +39,7 @@ class Advancer:
         self._state, self._attempts, self._nodes = state, attempts, nodes
         self._monitor, self._freight, self._disks = monitor, freight, disks
         self._starter = Starter(attempts, nodes, freight, disks, self._record)
+        self._outages = Outages()
         self._surveys: set[asyncio.Task[None]] = set()
 
     async def advance(self, workload: Workload) -> None:
@@ -41,24 +48,34 @@ class Advancer:
             return
         self._nodes.hold(workload)
         seen = self._observe(workload)
+        for member, each in zip(member_ids(workload), seen, strict=True):
+            if each.state == "lost":  # Its time is counted until now.
+                await asyncio.to_thread(self._attempts.end_orphans, member)
         if lost := self._lost_card(workload, seen):
             await self._record(steps.with_attempt(workload, interruption=lost))
             return
         action, after = await self._step(workload, seen)
         if action is Action.LAUNCH:
+            if self._outages.resting(workload.name):
+                return
+            await self._state.confirm()
             try:
                 await self._starter.launch(workload, begun=any(each.state != "absent" for each in seen))
+                self._outages.forget(workload.name)
                 return
             except NotLaunched as error:
                 async with self._state.reading():
                     workload = self._state.get(Workload, workload.name) or workload
+                if error.outage and self._outages.bears(workload.name):
+                    await self._record(workload.with_status(reason=f"waiting to start: {error}"))
+                    return
                 seen = self._observe(workload)
                 seen[error.rank] = Observation("exited", cause="start", message=str(error))
                 action, after = await self._step(workload, seen)
         if action is Action.HALT:
             self._halt(after, seen)
         elif action is Action.RELEASE:
-            after = await self._release(after)
+            after = await self._release(workload, after)
         after = self._monitor.measured(after)
         if after.status != workload.status:
             await self._record(after)
@@ -123,28 +140,36 @@ class Advancer:
             if each.alive:
                 self._attempts.halt(member, until)
 
-    async def _release(self, workload: Workload) -> Workload:
+    async def _release(self, before: Workload, workload: Workload) -> Workload:
+        """One that has succeeded stays as it was `before` while its outputs wait out an outage."""
         for member in member_ids(workload):
             if image := await asyncio.to_thread(self._attempts.release, member):
-                workload = steps.with_attempt(workload, image=image)
+                before, workload = (steps.with_attempt(each, image=image) for each in (before, workload))
         if workload.state.phase.ended:
-            workload = await self._with_outputs_kept(workload)
+            succeeded = workload.state.phase is Phase.SUCCEEDED
+            if succeeded and self._outages.resting(workload.name):
+                return before
+            if problem := await self._freight.take(workload.name, workload.project):
+                outage = isinstance(problem, Unavailable) or is_full(problem)
+                if succeeded and outage and self._outages.bears(workload.name):
+                    return before.with_status(
+                        reason=f"it has finished, and waits to keep its outputs: {problem}"
+                    )
+                workload = _without_outputs(workload, problem)
         else:
             last = workload.state.attempts[-1]
             line = f"attempt {last.number} ended, and the run is queued again: {last.outcome}"
             self._attempts.remark(log_id(workload), line)
+        self._outages.forget(workload.name)
         withdraw_devices(workload)
         self._starter.forget(workload)
         await self._nodes.release(workload)
         return workload
 
-    async def _with_outputs_kept(self, workload: Workload) -> Workload:
-        if problem := await self._freight.take(workload.name, workload.project):
-            return steps.without_outputs(workload, f"{problem}. The server goes on trying")
-        return workload
-
     async def _withdraw(self, workload: Workload) -> None:
-        stopped = await self._with_outputs_kept(steps.withdrawn(workload, datetime.now(UTC)))
+        stopped = steps.withdrawn(workload, datetime.now(UTC))
+        if problem := await self._freight.take(workload.name, workload.project):
+            stopped = _without_outputs(stopped, problem)
         async with self._state.transaction():
             current = self._state.get(Workload, workload.name)
             if current and current.state.phase is Phase.QUEUED:

@@ -14,7 +14,7 @@ from runrig.host.workplaces import Workplaces
 from runrig.model.errors import RunrigError
 from runrig.model.workloads import Handover, Workload
 
-RETRY_SECONDS = 30
+RETRY_SECONDS = 5
 
 
 class Freight:
@@ -31,14 +31,14 @@ class Freight:
         if launch.account:
             self._workplaces.hand_over(workload.name, launch.account)
 
-    async def take(self, run: str, project: str | None = None) -> str | None:
+    async def take(self, run: str, project: str | None = None) -> Exception | None:
         """Returns what went wrong, if anything did."""
         try:
             with self._workplaces.output(run) as output:
                 if output is not None and self.carrier:
                     await self.carrier.take(run, project, output)
         except (RunrigError, OSError) as error:
-            return str(error)
+            return error
         await asyncio.to_thread(self._workplaces.remove, run)
         return None
 

@@ -13,6 +13,7 @@ from runrig.clusters.local.freight import Freight
 from runrig.clusters.local.launching import member_ids
 from runrig.clusters.local.monitor import Monitor
 from runrig.clusters.local.nodes import Nodes
+from runrig.clusters.local.outages import is_full
 from runrig.clusters.local.state import State
 from runrig.devices.machine import Machine
 from runrig.host.attempts import Attempts
@@ -89,7 +90,8 @@ class Runner:
 
     def _complain(self, what: str, error: Exception) -> None:
         self.monitor.passes.errors += 1
-        log.error("%s; will try again: %s", what, error, exc_info=not isinstance(error, RunrigError))
+        known = isinstance(error, RunrigError) or is_full(error)
+        log.error("%s; will try again: %s", what, error, exc_info=not known)
 
     async def _keep_following(self) -> None:
         async with aclosing(self._state.watch()) as watch:
@@ -120,6 +122,10 @@ class Runner:
                     await self._nodes.survey(name)
                 except Exception as error:
                     self._complain(f"cannot read node {name}", error)
+            try:
+                await self._state.confirm()  # Or a restart, days later, would start a run that was refused.
+            except Exception as error:
+                self._complain("cannot store the cluster's state", error)
             self.monitor.passed(began)
             pause = max(SURVEY_SECONDS, 10 * (time.monotonic() - began))  # For a large fleet.
 

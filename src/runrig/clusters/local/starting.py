@@ -6,11 +6,11 @@ import socket
 from collections.abc import Awaitable, Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 
 from runrig.clusters.local.freight import Freight
 from runrig.clusters.local.launching import member_ids, plan_launch
 from runrig.clusters.local.nodes import Nodes
+from runrig.clusters.local.outages import is_full
 from runrig.host.attempts import Attempts
 from runrig.host.disks import Disks
 from runrig.lifecycle import steps
@@ -18,15 +18,16 @@ from runrig.model.errors import RunrigError, Unavailable
 from runrig.model.hardware import Card, Partition
 from runrig.model.workloads import Workload
 
-STORE_PATIENCE = timedelta(minutes=5)
 # Below those that the kernel hands out, one of which might be taken before the first member listens.
 _PORTS = range(20000, 29000)
 
 
 class NotLaunched(Exception):
-    def __init__(self, rank: int, cause: Exception) -> None:
-        super().__init__(str(cause))
-        self.rank = rank
+    """An `outage` is no fault of the run's, and may soon be over."""
+
+    def __init__(self, rank: int, why: str, outage: bool = False) -> None:
+        super().__init__(why)
+        self.rank, self.outage = rank, outage
 
 
 @contextmanager
@@ -34,7 +35,11 @@ def _blaming(rank: int) -> Iterator[None]:
     try:
         yield
     except (RunrigError, OSError) as error:
-        raise NotLaunched(rank, error) from error
+        if is_full(error):
+            raise NotLaunched(
+                rank, "the server's disk is full: tell an administrator", outage=True
+            ) from error
+        raise NotLaunched(rank, str(error)) from error
 
 
 def _free_port(promised: Container[int]) -> int:
@@ -63,8 +68,9 @@ class Starter:
 
     async def launch(self, workload: Workload, begun: bool) -> None:
         """Raises NotLaunched. Once any member has `begun`, the others were staged and need only a start."""
-        if begun or await self._stage(workload):
-            await asyncio.to_thread(self._start, workload)
+        if not begun:
+            await self._stage(workload)
+        await asyncio.to_thread(self._start, workload)
 
     def forget(self, workload: Workload) -> None:
         self._ports.pop(workload.name, None)
@@ -74,26 +80,22 @@ class Starter:
             with _blaming(rank):
                 self._attempts.start(member)
 
-    async def _stage(self, workload: Workload) -> bool:
-        """False if it must be tried again later."""
+    async def _stage(self, workload: Workload) -> None:
         attempt, devices = workload.state.attempts[-1], []
         for rank in range(len(attempt.members)):
             with _blaming(rank):
                 devices.append(await self._provide(workload, rank))
+        if workload.state.demand.ask.profile and (partition := devices[0][0][1]):
+            [member] = attempt.members
+            member = member.but(grants=(member.grants[0].but(partition=partition.id),))
+            workload = steps.with_attempt(workload, members=(member,))
+            self._nodes.hold(workload)
+            await self._record(workload)
         with _blaming(0):
-            if workload.state.demand.ask.profile and (partition := devices[0][0][1]):
-                [member] = attempt.members
-                member = member.but(grants=(member.grants[0].but(partition=partition.id),))
-                workload = steps.with_attempt(workload, members=(member,))
-                self._nodes.hold(workload)
-                await self._record(workload)
             try:
                 files, handover = await self._freight.bring(workload)
-            except Unavailable as error:  # A short outage of a store would otherwise fail the whole queue.
-                if datetime.now(UTC) - attempt.placed_at > STORE_PATIENCE:
-                    raise
-                await self._record(workload.with_status(reason=f"its files cannot be brought yet: {error}"))
-                return False
+            except Unavailable as error:
+                raise NotLaunched(0, f"its files cannot be brought: {error}", outage=True) from error
             first, port = attempt.members[0].node, 0
             of_slice, cgroup = await self._nodes.slices[first].open(
                 workload, self._nodes.found[first], self._nodes.grants[first]
@@ -113,7 +115,6 @@ class Starter:
                 self._freight.hand_over(workload, launch)
 
         await asyncio.to_thread(stage)
-        return True
 
     async def _provide(self, workload: Workload, rank: int) -> list[tuple[Card, Partition | None]]:
         member, profile = workload.state.attempts[-1].members[rank], workload.state.demand.ask.profile

@@ -1,6 +1,7 @@
 """The local cluster's resources in memory, with the scheduler's index over them.
 
 Changes are made in a transaction. They reach the store before any watcher, or any process, learns of them.
+A save that fails may have been stored all the same, so the next one writes over all that it touched.
 """
 
 import asyncio
@@ -45,6 +46,7 @@ class State:
             kind: {} for kind in (Policy, Node, InstanceType, Workload)
         }
         self._before: dict[Key, Resource | None] = {}
+        self._in_doubt: dict[Key, Resource] = {}
         self._memory: Memory | None = None  # As it is stored. No watcher hears of it.
         self._lessons = 0
         self._explained: set[str] = set()
@@ -83,9 +85,15 @@ class State:
 
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[None]:
-        """While this is held, what is in memory is what is stored."""
+        """While this is held, no change is on its way to the store."""
         async with self._lock:
             yield
+
+    async def confirm(self) -> None:
+        """Make sure that the store has what is in memory, which is what a later server would go by."""
+        async with self._lock:
+            if self._in_doubt:
+                await self._save([], [])
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[list[str]]:
@@ -151,12 +159,23 @@ class State:
         # Nodes are read from the hardware at each start.
         lasting = [new for new in changes.changed if not isinstance(new, Node)]
         memory = self.snapshot.memory if self.snapshot.lessons != self._lessons else None
-        await self._store.save([*lasting, memory] if memory else lasting, changes.deleted)
+        await self._save([*lasting, memory] if memory else lasting, changes.deleted)
         self._memory, self._lessons = memory or self._memory, self.snapshot.lessons
         self.revision = changes.revision
         self._before.clear()
         for queue in self._watchers:
             queue.put_nowait(changes)
+
+    async def _save(self, changed: list[Resource], deleted: list[Resource]) -> None:
+        touched = {(type(each), each.name): each for each in (*changed, *deleted)}
+        for kind, name in self._in_doubt.keys() - touched.keys():
+            if present := self._memory if kind is Memory else self._resources[kind].get(name):
+                changed = [*changed, present]
+            else:
+                deleted = [*deleted, self._in_doubt[kind, name]]
+        self._in_doubt |= touched
+        await self._store.save(changed, deleted)
+        self._in_doubt.clear()
 
     def _roll_back(self) -> None:
         if self._before:
