@@ -15,7 +15,7 @@ from runrig.model.workloads import Demand, Member, Mode
 from runrig.scheduling.books import NodeBook, Pool
 from runrig.scheduling.learning import Learner
 from runrig.scheduling.placement import offer, slice_of
-from runrig.scheduling.rooms import Space, stocks_of
+from runrig.scheduling.rooms import Space, Stock, stocks_of
 from runrig.scheduling.scoring import Judge, Room, Score, Scorer
 
 _MOST_RANKINGS = 1024
@@ -81,6 +81,7 @@ class Placer:
     def __init__(self, mix: Mix | None = None, cached: bool = True) -> None:
         self._learner, self._cached, self._spread = Learner(mix or Mix()), cached, False
         self._books: dict[str, NodeBook] = {}
+        self._stocks: dict[str, tuple[int, list[Stock]]] = {}  # They outlast the weights.
         self._forget()
 
     def _forget(self) -> None:
@@ -115,6 +116,7 @@ class Placer:
     def touch(self, book: NodeBook) -> None:
         """A node is new, or has changed, or has had something booked or released."""
         self._books[book.node.name] = self._changed[book.node.name] = book
+        self._stocks.pop(book.node.name, None)
 
     def place(self, shape: Shape, spare: Mapping[str, Spare] | None = None) -> Member | None:
         """It books nothing. `spare` is by node, and is for a few nodes at most."""
@@ -193,7 +195,10 @@ class Placer:
                 del old.names[place]
                 if not place:
                     self._stamp(old)
-            room = self._room(scorer, book)
+            wanted = scorer.wanted.get(name, 0)
+            if name not in self._stocks or self._stocks[name][0] != wanted:
+                self._stocks[name] = wanted, stocks_of(book, wanted)
+            room = Room(book, (), wanted, tuple(map(scorer.shelf, self._stocks[name][1])))
             room = self._homes[name] = self._rooms.setdefault(room.key, room)
             insort(room.names, name)
             if room.names[0] == name:
