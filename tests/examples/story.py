@@ -65,7 +65,7 @@ class Story:
             found = self.member.pipelines()
             return len(found) >= count and all(each.phase != "Running" for each in found) and found[::-1]
 
-        found = eventually(lambda: look() or time.sleep(0.3), 400)  # Asking more often would slow the jobs.
+        found = eventually(lambda: look() or time.sleep(1), 400)  # Asking more often would slow the jobs.
         for step in (step for each in found for step in each.steps):
             assert step.state == "Succeeded", (step, [self.rig.ok("logs", run) for run in step.runs])
         assert len(found) == count

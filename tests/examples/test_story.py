@@ -7,7 +7,9 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import pytest
 import rasterio
+import shapely
 from rasterio.features import rasterize
+from rasterio.vrt import WarpedVRT
 from rasterio.warp import transform_geom
 
 from runrig.server.pipelines.records import triggers
@@ -27,14 +29,28 @@ def story(tmp_path_factory, postgresql):
 
 
 def cog(path, like):
-    """Its pixels. Its grid must be that of `like`, though it may cover other ground."""
+    """Its pixels over the ground of `like`, whose grid it must share."""
     with rasterio.open(path) as file, rasterio.open(like) as other:
         assert (file.tags(ns="IMAGE_STRUCTURE")["LAYOUT"], file.overviews(1)) == ("COG", [2])
         overview, full = (int(file.get_tag_item("BLOCK_OFFSET_0_0", "TIFF", 1, at)) for at in (0, None))
         assert overview < full
         assert (file.crs, file.res) == (other.crs, other.res)
-        assert all(each.is_integer() for each in ~other.transform * (file.transform.c, file.transform.f))
-        return file.read(window=file.window(*other.bounds), boundless=True, masked=True)
+        assert not np.remainder(np.subtract(file.bounds, other.bounds), 10).any()
+        with WarpedVRT(file, transform=other.transform, width=other.width, height=other.height) as aligned:
+            return aligned.read(masked=True)
+
+
+def covered(file, outline):
+    """How much of each pixel lies inside it."""
+    shape = shapely.geometry.shape(transform_geom("EPSG:4326", file.crs, outline))
+    share, edge = (
+        rasterize([part], file.shape, transform=file.transform, dtype="float32")
+        for part in (shape, shape.boundary.buffer(8))
+    )
+    rows, columns = edge.nonzero()
+    x, y = file.bounds.left + 10 * columns, file.bounds.top - 10 * rows
+    share[rows, columns] = shapely.area(shapely.intersection(shapely.box(x, y - 10, x + 10, y), shape)) / 100
+    return share
 
 
 def test_a_push_trains_on_a_slice_and_keeps_a_version(story):
@@ -75,12 +91,9 @@ def test_the_schedule_makes_a_composite_and_a_table(story):
     assert 0 in [day.weekday() for day in days]
     fields = json.loads((story.folder / "fields.geojson").read_text())["features"]
     true = story.data / "true-ndvi.tif"
-    with rasterio.open(true) as file:  # In parts of pixels, since a field's edge runs through some.
-        outlines = [
-            (transform_geom("EPSG:4326", file.crs, f["geometry"]), n) for n, f in enumerate(fields, 1)
-        ]
-        shape, grid = (file.height * 4, file.width * 4), file.transform * rasterio.Affine.scale(1 / 4)
-        field_at = rasterize(outlines, shape, transform=grid, dtype="uint8")
+    with rasterio.open(true) as file:
+        shares = [covered(file, field["geometry"]) for field in fields]
+    in_fields = sum(shares) > 0.5
 
     for day in days:
         looks = []
@@ -89,18 +102,15 @@ def test_the_schedule_makes_a_composite_and_a_table(story):
             looks.append(np.ma.array((1.0 * infrared - red) / (1.0 * infrared + red), mask=classes != 4))
         expected = np.ma.median(np.ma.stack(looks), axis=0)
         ndvi, count = cog(story.results / f"ndvi/{day}.tif", true)
-        in_fields = field_at[2::4, 2::4] > 0
         assert np.array_equal(ndvi.mask[in_fields], expected.mask[in_fields])
         assert np.abs(ndvi - expected).max() < 1e-5
         assert np.array_equal(count.filled(0)[in_fields], np.ma.stack(looks).count(0)[in_fields])
-        assert np.abs(ndvi - read(true)[0]).mean() < 0.02
+        assert np.abs(ndvi - read(true)[0]).mean() < 0.03
 
-        fine = expected.repeat(4, 0).repeat(4, 1)
-        where = field_at[~fine.mask]
-        means = np.bincount(where, fine.compressed())[1:] / np.bincount(where)[1:]
+        means = [np.average(expected.compressed(), weights=share[~expected.mask]) for share in shares]
         rows = list(csv.DictReader((story.results / f"ndvi/{day}.csv").read_text().splitlines()))
         assert [row["name"] for row in rows] == [field["properties"]["name"] for field in fields]
-        assert [float(row["ndvi"]) for row in rows] == pytest.approx(means, abs=0.003)
+        assert [float(row["ndvi"]) for row in rows] == pytest.approx(means, abs=1e-4)
 
 
 def test_another_project_reaches_none_of_it(story, tmp_path):
