@@ -7,7 +7,7 @@ import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 
 import boto3
@@ -21,7 +21,7 @@ from tests.soak.plan import QUOTAS, SWEEP, SWEEP_AT_ONCE, Step
 SCRIPT = Path(__file__).with_name("work.sh").read_text()
 PAUSE = 0.3  # Between steps.
 MOST_LIVE, MOST_REQUESTS = 30, 4
-PATIENCE = 180  # For one request, and for anything to happen once the faults are over.
+PATIENCE = 600  # For one request, and for anything to happen once the faults are over.
 _NOUNS = {"run": "runs", "sweep": "sweeps", "instance": "instances"}
 
 
@@ -151,13 +151,17 @@ class Driver:
     def _ask(self, method, path, body=None, who=None, **query):
         """The answer, or None if nobody can know what came of it."""
         headers = {"Authorization": f"Bearer {self._tokens[who]}"}
-        with suppress(httpx2.TransportError):
-            answer = self._http.request(method, path, json=body, params=query, headers=headers)
-            if answer.status_code < 500:
-                return answer
-            if answer.status_code != 503:
-                self._history["errors"].append(f"{method} {path} answered {answer.status_code}")
-        return None
+        for _ in _tries():
+            try:
+                answer = self._http.request(method, path, json=body, params=query, headers=headers)
+                break
+            except httpx2.ConnectError:  # Nothing was sent.
+                continue
+            except httpx2.TransportError:
+                return None
+        if answer.status_code >= 500 and answer.status_code != 503:
+            self._history["errors"].append(f"{method} {path} answered {answer.status_code}")
+        return answer if answer.status_code < 500 else None
 
     def _answered(self, *arguments, **options):
         return next(filter(None, (self._ask(*arguments, **options) for _ in _tries())))

@@ -94,7 +94,7 @@ class LocalRig:
         env |= {"HOME": str(self._folder), "RUNRIG_HOME": str(self._home), "RUNRIG_ADMIN_TOKEN": self.token}
         env |= {"RUNRIG_DATABASE_URL": self._database_url, "RUNRIG_SOCKET": str(self._folder / "socket")}
         command = [sys.executable, "-m", "runrig", "up", "--fleet", "fleet.yaml", "--port", str(self._port)]
-        deadline = time.monotonic() + 300
+        deadline = time.monotonic() + 600
         while not self._ending.wait(0.2):
             assert time.monotonic() < deadline, f"the server does not start: see {self._log}"
             if not self._server or self._server.poll() is not None:

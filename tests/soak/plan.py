@@ -11,6 +11,7 @@ SIZES = {
     "slice": [{"slice": percent} for percent in (20, 35, 60)],
     "partition": [{"partition": profile} for profile in ("1g.10gb", "2g.20gb", "3g.40gb", "4g.40gb")],
     "cpu": [{"cpus": 1}, {"cpus": 6}],
+    "borrower": [{"gpus": 2}, {"gpus": 1, "nodes": 3}],
     "gang": [{"gpus": 1, "nodes": 2}, {"gpus": 1, "nodes": 3}, {"cpus": 2, "nodes": 2}],
 }
 _KINDS = [*SIZES, "cards", "shares", "slice", "partition", "sweep", "instance", "push", "object", "object"]
@@ -61,13 +62,16 @@ def _work(chance, kind, name):
     size = chance.choice(SIZES.get(kind) or [*SIZES["cards"], *SIZES["shares"], *SIZES["slice"]])
     step = Step("run" if kind in SIZES else kind, name, chance.choice([*QUOTAS]), dict(size))
     if kind == "instance":
-        step.habits = {"BEATS": 24}
+        step.habits = {"BEATS": 16}
         return step
     step.options["retries"] = chance.choice([0, 1, 2])
     step.habits = {
-        "BEATS": chance.choice([0, 2, 4, 4, 8, 16]),
+        "BEATS": chance.choice([0, 1, 2, 2, 4, 8]),
         "FAILS": chance.choice([0, 0, 0, 0, 0, 1, 2]),
         "WRITES": chance.choice(["", "yes"]),
         "DEAF": chance.choice(["", "", "yes"]),
     }
+    if kind == "borrower":  # It holds what others are guaranteed, for long enough that they want it back.
+        step.project = "green"
+        step.habits |= {"BEATS": 24, "FAILS": 0}
     return step

@@ -17,7 +17,7 @@ if [ "$SOAK_NEEDS" ]; then
 fi
 left=$SOAK_BEATS
 while [ "$left" -gt 0 ]; do
-    sleep 0.25 || :
+    sleep 0.5 || :
     say beat || :
     left=$((left - 1))
 done

@@ -28,12 +28,29 @@ from runrig.scheduling.snapshot import Snapshot
 
 Key = tuple[type[Resource], str]
 
+MOST_BEHIND = 16  # A watcher with more transactions to hear of is told only where they have led.
+
 
 class Store(Protocol):
     async def load(self) -> list[Resource]: ...
 
     async def save(self, changed: Sequence[Resource], deleted: Sequence[Resource]) -> None:
         """All or nothing, and durable on return."""
+
+
+def _merged(backlog: Sequence[Changes]) -> Changes:
+    changed: dict[Key, Resource] = {}
+    deleted: dict[Key, Resource] = {}
+    for changes in backlog:
+        for resources, into, out_of in (
+            (changes.changed, changed, deleted),
+            (changes.deleted, deleted, changed),
+        ):
+            for each in resources:
+                into[type(each), each.name] = each
+                out_of.pop((type(each), each.name), None)
+    readings = [reading for changes in backlog for reading in changes.readings]
+    return Changes(backlog[-1].revision, [*changed.values()], [*deleted.values()], readings=readings)
 
 
 class State:
@@ -117,6 +134,8 @@ class State:
         try:
             while True:
                 yield await queue.get()
+                if queue.qsize() > MOST_BEHIND:
+                    yield _merged([queue.get_nowait() for _ in range(queue.qsize())])
         finally:
             self._watchers.remove(queue)
 

@@ -30,6 +30,7 @@ from runrig.server.runs import records as runs
 from runrig.server.tasks import in_background
 
 PATIENCE_SECONDS = 30
+_DELETED_AT_ONCE = 50
 
 log = logging.getLogger(__name__)
 
@@ -178,12 +179,19 @@ class Recorder(Follower):
         async with self._advanced:
             self._revision = changes.revision
             self._advanced.notify_all()
-        for workload in changes.changed:
-            if isinstance(workload, Workload):
-                if changed := self._run_changed.pop(workload.name, None):
-                    changed.set()
-                if workload.state.phase.ended:
-                    await self.cluster.delete(workload)  # It is history now.
+        workloads = [each for each in changes.changed if isinstance(each, Workload)]
+        for workload in workloads:
+            if changed := self._run_changed.pop(workload.name, None):
+                changed.set()
+        await self._delete([each for each in workloads if each.state.phase.ended])
+
+    async def _delete(self, history: list[Workload]) -> None:
+        """Together, since a busy cluster ends more runs while each waits for its turn."""
+        for first in range(0, len(history), _DELETED_AT_ONCE):
+            deleting = map(self.cluster.delete, history[first : first + _DELETED_AT_ONCE])
+            for outcome in await asyncio.gather(*deleting, return_exceptions=True):
+                if isinstance(outcome, BaseException):
+                    raise outcome
 
 
 @asynccontextmanager
