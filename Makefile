@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 INTERPOSER := src/runrig/devices/nvidia/interposer
 LIBRARY := $(INTERPOSER)/librunrig-slice.so
 
-.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-ceph test-cluster test-registry bench-cluster crds references dashboards messages screenshots
+.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-ceph test-cluster test-registry bench-cluster crds references dashboards messages screenshots
 
 demo: install
 	@$(BIN)/runrig demo
@@ -35,6 +35,9 @@ bench-instances: .venv/dev
 
 bench-storage: .venv/dev
 	$(BIN)/python -m benchmarks.storage
+
+bench-operator: .venv/dev
+	$(BIN)/python -m benchmarks.operator_cost
 
 bench-agent: .venv/dev
 	$(BIN)/python -m benchmarks.agent
