@@ -100,6 +100,10 @@ class Elsewhere:
         self._check()
         return await self._cluster.dry_run(workload)
 
+    async def forecast(self):
+        self._check()
+        return await self._cluster.forecast()
+
     def exec(self, workload, opening):
         self._check()
         return self._cluster.exec(workload, opening)

@@ -108,12 +108,22 @@ def test_a_user_sees_their_projects_clusters_alone(site, admin):
 def test_an_unreachable_cluster_keeps_its_last_values_with_their_age(site, admin):
     run = admin.run(FOREVER, type="nvidia-l40s")
     eventually(lambda: admin.get_run(run.name).phase == "Running")
+    admin.add_project("both", clusters=["east", "west"])
+    waiting = admin.run(FOREVER, type="nvidia-l40s")
+    assert "add --cluster" in refused(422, admin.set_project_quota, "both", "l40s", limit=1)
+    admin.set_project_quota("both", "l40s", cluster="east", limit=1)
     before, cut_at = admin.types(), datetime.now(UTC)
     site.cut("east")
     as_of = eventually(lambda: admin.get_cluster("east").as_of)
     assert cut_at <= as_of <= datetime.now(UTC)
     assert admin.types() == [kind.but(as_of=as_of) if kind.cluster == "east" else kind for kind in before]
+    assert [(place.name, place.no_estimate) for place in admin.queue()] == [
+        (waiting.name, "its cluster is unreachable"),
+        (run.name, None),
+    ]
+    assert [(quota.limit, quota.used) for quota in admin.quotas(project="both")] == [(1, None)]
     for write in (
+        lambda: admin.set_project_quota("both", "l40s", cluster="east", limit=2),
         lambda: admin.add_type("new", cluster="east", flavor="l40s", cpu=1, memory="1Gi"),
         lambda: admin.deactivate_type("t-a"),
         lambda: admin.delete_type("t-a"),

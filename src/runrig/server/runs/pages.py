@@ -63,9 +63,13 @@ async def show_run(visit: Visiting, found: Found) -> Response:
         except RunrigError as error:  # They are cleaned up, or out of reach. The rest is still of use.
             no_outputs = str(error)
     places = (await board_of(visit.services, run.cluster)).places if run.phase is Phase.QUEUED else []
-    attempts = found.workload.state.attempts
+    attempts, present = found.workload.state.attempts, found.workload.attempt
+    notice = (
+        present.interruption if present and not (run.phase.ended or found.workload.spec.stopped_by) else None
+    )
     return await visit.page(
         "runs/run.html",
+        preemption=notice if notice and notice.cause == "preempted" else None,
         last=attempts[-1] if attempts else None,
         place=next((place for place in places if place.name == run.name and not place.members), None),
         run=run,

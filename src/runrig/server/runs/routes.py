@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
@@ -132,13 +132,11 @@ async def set_priority(services: Using, caller: AnyCaller, found: Found, change:
     check_priority(caller, found.project, change.priority)
     if workload.state.phase.ended:
         raise Conflict(f"{name} has ended, so it has no more use for a priority: see `runrig ps`")
-    follower, facts = (
-        services.clusters.reachable(found.cluster),
-        {"project": found.project, "cluster": found.cluster},
-    )
+    follower = services.clusters.reachable(found.cluster)
+    facts: dict[str, Any] = {"project": found.project, "cluster": found.cluster, "priority": change.priority}
     async with (
         services.replica.turn(f"run {name}"),
-        audited(services.database, caller, "run.priority", name, priority=change.priority, **facts),
+        audited(services.database, caller, "run.priority", name, **facts),
     ):
         with suppress(NotFound):
             await follower.apply(workload.but(spec=workload.spec.but(priority=change.priority)))

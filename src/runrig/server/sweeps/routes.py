@@ -5,7 +5,7 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query
 from fastapi.responses import StreamingResponse
@@ -149,10 +149,10 @@ async def set_priority(
         raise Conflict(f"the runs of {sweep.name} are still being made: try again when they are")
     if not (sweep.waiting or sweep.running):
         raise Conflict(f"{sweep.name} has ended, so it has no more use for a priority: see `runrig ps`")
-    facts = {"project": sweep.project, "cluster": sweep.cluster}
+    facts: dict[str, Any] = {"project": sweep.project, "cluster": sweep.cluster, "priority": change.priority}
     async with (
         services.replica.turn(f"sweep {sweep.name}"),
-        audited(services.database, caller, "sweep.priority", sweep.name, priority=change.priority, **facts),
+        audited(services.database, caller, "sweep.priority", sweep.name, **facts),
     ):
         await _change_all(services, sweep, priority=change.priority)
     return await find_sweep(services, caller, sweep.name)
