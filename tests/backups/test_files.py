@@ -137,7 +137,7 @@ def test_a_shared_workstations_files_go_back_to_their_owners(site):
 
 def test_what_is_left_out_is_known_to_be_gone(site):
     site.take(*commands.PARTS)
-    site.restore()
+    assert site.restore().lost == 4
     kept = [path.relative_to(site.new).parts for path in site.new.rglob("*") if path.is_file()]
     assert {parts[:2] for parts in kept if len(parts) > 1} == {("data", "repositories")}
     assert sql(site.new, "SELECT DISTINCT kind, state FROM parcels") == [("outputs", "gone")]
@@ -194,6 +194,11 @@ def test_a_users_file_that_cannot_be_read_is_named_and_any_other_fails_it(site, 
     (site.repository / "description").write_bytes(b"x" * 100)
     with pytest.raises(RunrigError, match=r"description .* no backup was made"):
         site.take()
+
+
+def test_a_repository_that_is_not_there_is_named(site):
+    shutil.rmtree(site.repository)
+    assert site.take() == [(site.repository, "it is on record, and is not there")]
 
 
 def test_a_full_disk_costs_neither_the_last_backup_nor_the_next_try(site):

@@ -7,9 +7,10 @@ import tarfile
 from runrig.server.backups.restoring import restore
 from runrig.server.backups.taking import take
 from tests.compatibility import group
+from tests.compatibility.folders import VERSIONS
 from tests.rig import Rig, eventually
 
-VERSION = "0010"
+VERSION = VERSIONS[-1]
 
 
 def records(backup):

@@ -6,6 +6,7 @@ from pathlib import Path
 import yaml
 
 STORED, SNAPSHOTS = (Path(__file__).parent / name for name in ("stored", "snapshots"))
+VERSIONS = sorted(path.name for path in STORED.glob("[0-9]*"))
 
 
 def read(path):

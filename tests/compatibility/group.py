@@ -97,7 +97,7 @@ def _log(client, run):
 
 def _is_theirs(item):
     """The server's own account may be another by now, and runrig may have other templates."""
-    return not (isinstance(item, dict) and (item.get("builtIn") or item.get("administrator")))
+    return not (isinstance(item, dict) and (item.get("administrator") or item.get("project", "") is None))
 
 
 def answers(rig, paths):

@@ -5,7 +5,7 @@ from jsonschema import Draft4Validator
 
 from runrig.server.backups.restoring import restore
 from tests.compatibility import group, readings
-from tests.compatibility.folders import STORED, lost, read, unpack
+from tests.compatibility.folders import STORED, VERSIONS, lost, read, unpack
 from tests.compatibility.surfaces import CHART
 
 
@@ -13,8 +13,9 @@ def each_with(file):
     return pytest.mark.parametrize("version", sorted(path.parent.name for path in STORED.glob(f"*/{file}")))
 
 
-@each_with("home.yaml")
+@pytest.mark.parametrize("version", VERSIONS[:-1])
 def test_a_home_serves_its_people_as_it_did(rig, version):
+    """tests/backups/test_moving.py does the same with the newest."""
     group.lay_home(version, rig.home)
     rig.up(fleet=group.FLEET)
     # Its machine went down under one run, with another waiting.

@@ -64,7 +64,7 @@ def backup(file: Path, /, *, without: Several = None, system: bool = False, yes:
     if missed:
         for path, why in missed[:10]:
             say(f"  {path}: {why}")
-        raise Unavailable(f"it lacks {len(missed):,} file(s) of workspaces or volumes, and has all the rest")
+        raise Unavailable(f"it lacks {len(missed):,} file(s) or folder(s), and has all the rest: see to them")
 
 
 def restore(
@@ -104,6 +104,8 @@ def restore(
         file, home, variable("RUNRIG_DATABASE_URL"), system, take_over, new_key
     )
     say(f"{home} has the server {_about(manifest)}. Start it with `runrig up{' --system' * system}`.")
+    if settled.lost and "outputs" not in manifest.without:
+        say(f"The outputs or code of {settled.lost:,} run(s) were not in it, and count as cleaned up.")
     if settled.stopped:
         say(f"{settled.stopped:,} unfinished run(s) are now stopped: `runrig rerun` repeats one.")
     if settled.paused:

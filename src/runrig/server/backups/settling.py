@@ -25,13 +25,13 @@ _NOT_STARTED = "waiting when the backup was taken, and not started after the res
 
 @dataclass
 class Settled:
-    stopped: int = 0
+    lost: int
+    stopped: int
     paused: int = 0
 
 
 def settle(connection: Connection, home: Path, taken_at: datetime, take_over: bool) -> Settled:
-    _note_lost_parcels(connection, home)
-    settled = Settled(stopped=_stop_runs(connection, taken_at, take_over))
+    settled = Settled(_note_lost_parcels(connection, home), _stop_runs(connection, taken_at, take_over))
     if not take_over:
         _stop_pipelines(connection)
         connection.execute(
@@ -70,13 +70,14 @@ def _stop_pipelines(connection: Connection) -> None:
         wake(connection, [pipeline.name], document=pipeline.but(steps=left).model_dump_json())
 
 
-def _note_lost_parcels(connection: Connection, home: Path) -> None:
+def _note_lost_parcels(connection: Connection, home: Path) -> int:
     """Those that were left out, or were cleaned up or replaced while the backup was being taken."""
-    unfinished = set(connection.scalars(select(runs.c.name).filter_by(ended=False)))
+    lost, unfinished = 0, set(connection.scalars(select(runs.c.name).filter_by(ended=False)))
     for vault in buckets_where(connection, vault=True, place="folder"):
         (folder := FolderBucket(vault.name, home / "data" / "buckets" / vault.id)).make()
         for row in connection.execute(parcels.select().filter_by(vault=vault.name, state="kept")).all():
             if not folder.stat(row.key):
                 anew = row.kind == "code" or row.name in unfinished
                 change = parcels.delete() if anew else parcels.update().values(state="gone")
-                connection.execute(change.filter_by(key=row.key))
+                lost += connection.execute(change.filter_by(key=row.key)).rowcount
+    return lost

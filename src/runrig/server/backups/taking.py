@@ -6,13 +6,12 @@ The records are those of one moment, and the files are copied after it. So what 
 import fcntl
 import tempfile
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select
 
 from runrig.host.workplaces import DISKS as DISKS_FOLDER
 from runrig.model.errors import Conflict, Invalid, NotFound, Unavailable
@@ -35,7 +34,7 @@ Refs = dict[str, dict[str, bytes]]  # By repository, and then by file.
 def take(
     home: Path, url: str | None, system: bool, path: Path, without: Collection[str]
 ) -> tuple[Manifest, list[tuple[Path, str]]]:
-    """Also returns the users' files that it could not read. Any other such file fails it."""
+    """Also returns what it lacks: lost repositories, and users' files that it could not read."""
     try:
         place = _records_of(home, url)
         system = homes.work_of(home, True).is_dir() and (system or not homes.work_of(home, False).exists())
@@ -56,7 +55,11 @@ def take(
             with tempfile.TemporaryFile(dir=path.parent) as records, tables.connected(place) as connection:
                 refs, taken_at = _begin(connection, home), datetime.now(UTC)
                 revision = tables.revision_of(connection)
-                vaults, in_use = _dump(connection, revision, records)
+                schema = tables.schema_at(revision)
+                tables.dump(connection, schema, records)
+                vaults = _ids(connection, schema.get("buckets"), vault=True)
+                absent = _ids(connection, schema.get("repositories")) - refs.keys()
+                in_use = fact(connection, KEY_FACT) if "server_facts" in schema else None
                 if not in_use and (known := variable("RUNRIG_SECRET_KEY") or key):
                     in_use = fingerprint(known)
                 manifest = Manifest(
@@ -87,7 +90,8 @@ def take(
             f"cannot write {path} ({error.strerror}), so no backup was made: choose another place, or leave "
             "something out with --without"
         ) from None
-    return manifest, files.missed
+    gone = [(home / "data" / "repositories" / name, "it is on record, and is not there") for name in absent]
+    return manifest, gone + files.missed
 
 
 def _records_of(home: Path, url: str | None) -> Path | str:
@@ -125,13 +129,8 @@ def _begin(connection: Connection, home: Path) -> Refs:
     return after
 
 
-def _dump(connection: Connection, revision: str, file: IO[bytes]) -> tuple[set[str], str | None]:
-    """Returns the ids of the buckets that hold outputs, and the fingerprint of the server's key."""
-    schema = tables.schema_at(revision)
-    tables.dump(connection, schema, file)
-    buckets = schema.get("buckets")
-    vaults = () if buckets is None else connection.scalars(select(buckets.c.id).where(buckets.c.vault)).all()
-    return set(vaults), fact(connection, KEY_FACT) if "server_facts" in schema else None
+def _ids(connection: Connection, table: Table | None, **values: object) -> set[str]:
+    return set() if table is None else set(connection.scalars(select(table.c.id).filter_by(**values)))
 
 
 def _add_home(files: Gatherer, home: Path, vaults: set[str], without: Collection[str]) -> None:
@@ -162,8 +161,9 @@ def _add_repository(writer: Writer, files: Gatherer, home: Path, name: str, refs
         taken = parts[0] in ("HEAD", "packed-refs", "turn") or (parts[0] == "refs" and len(parts) > 1)
         return not (taken or parts[-1].endswith(".lock") or "incoming-" in parts[-1])
 
-    with suppress(FileNotFoundError), (folder / "turn").open("a") as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
+    with ExitStack() as stack:
+        with suppress(FileNotFoundError):  # Nothing has been pushed yet.
+            fcntl.flock(stack.enter_context((folder / "turn").open()), fcntl.LOCK_SH)
         files.add(folder, inner, wanted)
     if not (folder / "HEAD").exists():
         raise Conflict("a repository was removed as it was being copied, so no backup was made: try again")

@@ -40,10 +40,9 @@ async def expire(services: Services) -> None:
         return
     retention, now = await services.database.read(records.get), datetime.now(UTC)
     for table, span in ((notices, span_of(retention.notices)), (entries, span_of(retention.audit))):
-        while span and await services.database.write(
-            partial(_remove_entries, table=table, before=now - span)
-        ):
-            pass
+        while span:
+            if not await services.database.write(partial(_remove_entries, table=table, before=now - span)):
+                break
     if span := span_of(retention.runs):
         # Only `runrig clean` removes outputs, and only their run leads to them.
         has_outputs = select(parcels.c.key).where(

@@ -52,7 +52,7 @@ def _store(connection: Connection, cluster: str, workloads: list[Workload]) -> N
         runs.c.name.in_([w.name for w in workloads])
     )
     before: dict[str, Row[*tuple[Any, ...]]] = {row.name: row for row in connection.execute(query)}
-    rows, notices, ends = [], [], Counter[tuple[str, str]]()
+    rows, notices, ends = [], list[Notice](), Counter[tuple[str, str]]()
     sweeps: dict[str, Workload] = {}
     for workload in workloads:
         old, phase, spec = before.get(workload.name), workload.state.phase, workload.spec
