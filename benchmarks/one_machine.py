@@ -123,7 +123,7 @@ def queue_in_the_scheduler():
     nodes = [machine.probe() for machine in load_fleet(FLEET)]
 
     def drain(count):
-        snapshot = Snapshot()
+        snapshot, began = Snapshot(), time.process_time()
         snapshot.types = {kind.name: kind for kind in derive_types(nodes, [])}
         for node in nodes:
             snapshot.set_node(node)
@@ -135,8 +135,9 @@ def queue_in_the_scheduler():
             snapshot.finish(running.pop(0), now := now + 1)
             running += decide(snapshot, now).placed
         assert not list(snapshot.lines())
+        return time.process_time() - began
 
-    return growth("of five users, drained by the scheduler", lambda count: timed(drain, count), 500, 3)
+    return growth("of five users, drained by the scheduler, in CPU time", drain, 500, 3)
 
 
 def idle_memory():
