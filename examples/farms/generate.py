@@ -56,7 +56,8 @@ def scene(ground, cloudiness):
 
 def write(path, **bands):
     pixels = np.stack(list(bands.values()))
-    layout = {"width": SIDE, "height": SIDE, "count": len(pixels), "dtype": pixels.dtype, "tiled": True}
+    layout = {"width": SIDE, "height": SIDE, "count": len(pixels), "dtype": pixels.dtype}
+    layout |= {"tiled": True, "blockxsize": 304, "blockysize": 304}
     path.parent.mkdir(parents=True, exist_ok=True)
     with rasterio.open(path, "w", crs=CRS, transform=GRID, **layout) as file:
         file.write(pixels)

@@ -8,6 +8,8 @@ CLASSES |= {80: "water", 90: "wetland", 95: "mangroves", 100: "moss"}
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 REACH = 2  # How many pixels it sees to each side.
 
+torch.set_num_threads(1)  # It is so small that more threads would only take cores from the reading.
+
 
 def new_network():
     return nn.Sequential(
