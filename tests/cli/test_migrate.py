@@ -180,13 +180,18 @@ BOMB = "driver: &a0 {x: 1}\n" + "".join(
         ("replicas: 3", "none of the GPU Operator's settings"),
         ("driver: [", "not valid YAML"),
         ("", "is not a ClusterPolicy"),
-        (BOMB, "over 5000 settings"),
+        (BOMB, "too large"),
         (
             "k: [&a0 1, " + "".join(f"&a{n + 1} {{x: *a{n}}}, " for n in range(2000)) + "]\ndriver: *a2000",
-            "too deep",
+            "too large",
         ),
+        (
+            f"driver: {{a: &a {dict.fromkeys(range(80))}, b: {{{', '.join(f'{n}: *a' for n in range(80))}}}}}",
+            "over 5000 settings",
+        ),
+        (f"driver: {{{'x' * 400}: 1}}", "too deep"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_another_file_is_refused(rig, text, words):
     (rig.folder / "other.yaml").write_text(text)

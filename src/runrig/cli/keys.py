@@ -1,5 +1,6 @@
 """`runrig keys`."""
 
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -33,7 +34,7 @@ def _print(keys: Sequence[SshKey]) -> None:
 def key_text(file: Path | None) -> str:
     """The name is not quoted, since a key may have been pasted in its place."""
     try:
-        with file.expanduser().open("rb") if file else sys.stdin.buffer as source:
+        with Path(os.path.expanduser(file)).open("rb") if file else sys.stdin.buffer as source:  # noqa: PTH111
             data = source.read(4 * MAX_KEY_LENGTH + 4)
     except OSError as error:
         raise Invalid(

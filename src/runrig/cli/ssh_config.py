@@ -1,6 +1,7 @@
 """`runrig ssh-config`."""
 
 import hashlib
+import os
 import re
 import socket
 from contextlib import suppress
@@ -125,7 +126,7 @@ def _private_half(public: Path) -> Path:
 
 
 def _given_key(client: Client, given: Path) -> Path:
-    given = given.expanduser().absolute()
+    given = Path(os.path.expanduser(given)).absolute()  # noqa: PTH111
     public = beside if (beside := Path(f"{given}.pub")).is_file() else given
     if _bare(text := key_text(public)) not in {each.key for each in client.ssh_keys()}:
         say(f"Added the key {client.add_ssh_key(text).name}.")

@@ -37,7 +37,7 @@ class Login(Model):
 
 def home_folder(system: bool = False) -> Path:
     if chosen := os.environ.get("RUNRIG_HOME"):
-        return Path(chosen).expanduser().absolute()
+        return Path(os.path.expanduser(chosen)).absolute()  # noqa: PTH111
     return SYSTEM_HOME if system else platformdirs.user_data_path("runrig")
 
 

@@ -17,6 +17,7 @@ from runrig.model.quantities import MIB, describe_size
 T = TypeVar("T", bound=Input)
 
 MAX_YAML_BYTES, MAX_YAML_DEPTH = MIB, 16
+MAX_YAML_VALUES = 500_000  # As many as so large a file can hold with no alias.
 
 
 def read_limited(path: Path, limit: int, what: str) -> bytes:
@@ -26,7 +27,8 @@ def read_limited(path: Path, limit: int, what: str) -> bytes:
     except OSError as error:
         raise Invalid(f"cannot read the {what} {path}: {error.strerror}. Check the path") from None
     if len(data) > limit:
-        raise Invalid(f"{path} is over {describe_size(limit)}, the limit for a {what}. Check that it is one")
+        most = describe_size(limit) if limit >= MIB else f"{limit >> 10}Ki"
+        raise Invalid(f"{path} is over {most}, the limit for a {what}. Check that it is one")
     return data
 
 
@@ -58,6 +60,25 @@ for _tag in ("float", "int", "bool", "timestamp"):
     _AllAsText.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
+def _is_within(document: object, values: int, text: int) -> bool:
+    """Aliases can make a short file a huge document, or an endless one."""
+    level = [document]
+    for _ in range(4 * MAX_YAML_DEPTH):
+        below: list[object] = []
+        for value in level:
+            if isinstance(value, str | bytes):
+                text -= len(value)
+            elif isinstance(value, dict | list | tuple):
+                below += value.values() if isinstance(value, dict) else value
+                text -= sum(len(str(key)) for key in value) if isinstance(value, dict) else 0
+            if text < 0 or len(below) > values:
+                return False
+        if not below:
+            return True
+        level, values = below, values - len(below)
+    return False
+
+
 class YamlFile:
     """A file of `key: value` pairs, whose faults are told by line. `example` is the smallest sound one.
 
@@ -73,6 +94,8 @@ class YamlFile:
         *,
         decimals_as_text: bool = False,
         all_as_text: bool = False,
+        most_values: int = MAX_YAML_VALUES,
+        most_text: int = 16 * MAX_YAML_BYTES,
     ) -> None:
         self._path, yaml = path, YAML()
         yaml.max_depth = MAX_YAML_DEPTH
@@ -89,10 +112,16 @@ class YamlFile:
                 "Check the brackets, colons and indentation (spaces, not tabs), start a title with #, "
                 "and quote a value that has a colon or starts with *"
             ) from None
-        except (YAMLError, ValueError, TypeError):
+        except YAMLError:
             raise Invalid(f"{path} is not YAML text: save it as UTF-8, like `{example}`") from None
+        except Exception:  # The library lets through whatever making a value raised.
+            raise Invalid(
+                f"{path} has a date, number, tag or key that YAML cannot read: put it in quotes"
+            ) from None
         if not isinstance(self.document, dict):
             raise Invalid(f"{path} is not a {what}: write one like `{example}`")
+        if not _is_within(self.document, most_values, most_text):
+            raise Invalid(f"{path} is too large once its aliases are filled in: use fewer")
 
     def read(self, kind: type[T]) -> T:
         try:
@@ -112,7 +141,7 @@ class YamlFile:
                 key = next((key for key in document if str(key).lower() == str(part).lower()), None)
             else:
                 key = part if isinstance(document, list) and part in range(len(document)) else None
-            if key is not None:
+            if key is not None and hasattr(document, "lc"):  # What a tag such as !!pairs made has no lines.
                 line = (document.lc.data or {}).get(key, [line])[0]
                 document = document[key]
         return line + 1

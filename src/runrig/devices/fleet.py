@@ -1,6 +1,7 @@
 """Load a fleet file into simulated machines. Edits to `faults` and `processes` apply while they run."""
 
 import logging
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -64,7 +65,7 @@ class _FleetFile:
         for index, node in enumerate(fleet.nodes):
             try:
                 if node.capture:
-                    path = self._path.parent / Path(node.capture).expanduser()
+                    path = _beside(self._path.parent, node.capture)
                     cards = captures[path] = captures.get(path) or read_capture(path).cards
                 else:
                     cards = [card for group in node.cards for card in cards_for(group)]
@@ -72,6 +73,10 @@ class _FleetFile:
                 yield Simulation(node, [*ours, *(c for c in cards if c.vendor != "nvidia")], state)
             except Invalid as error:
                 raise file.error(("nodes", index), f"node {node.name}: {error}") from None
+
+
+def _beside(folder: Path, name: str) -> Path:
+    return folder / os.path.expanduser(name)  # noqa: PTH111  (Path's own fails on an unknown user.)
 
 
 def _linked(cards: Sequence[Card], how: str | None, folder: Path) -> Sequence[Card]:
@@ -85,7 +90,7 @@ def _linked(cards: Sequence[Card], how: str | None, folder: Path) -> Sequence[Ca
         each = {"8.6": 4}.get(capability, 12)
         rows = [tuple(each * (other == one ^ 1) for other in indices) for one in indices]
         links = [Links(nvlinks=row, up=tuple(range(sum(row)))) for row in rows]
-    elif not (path := folder / Path(how).expanduser()).exists():
+    elif not os.path.exists(path := _beside(folder, how)):  # noqa: PTH110
         raise Invalid(
             f"there is no {path}: `links` is switch, pairs, or saved output of `nvidia-smi topo -m`"
         )

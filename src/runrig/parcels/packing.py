@@ -9,11 +9,12 @@ import os
 import posixpath
 import shutil
 import stat
+import zlib
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
-from zipfile import BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from runrig.model.base import shorten
 from runrig.model.errors import Invalid
@@ -84,8 +85,17 @@ def pack(found: Iterable[Found], target: IO[bytes]) -> None:
 def opened(file: IO[bytes]) -> Iterator[ZipFile]:
     try:
         with ZipFile(file) as parcel:
+            for entry in parcel.infolist():
+                if not (entry.filename and 0 <= entry.header_offset < parcel.start_dir):
+                    raise BadZipFile("an entry has no name, or lies outside it")
+                # Python unpacks the other kinds with no bound on memory.
+                if entry.compress_type not in (ZIP_STORED, ZIP_DEFLATED) or entry.flag_bits & 1:
+                    raise Invalid(
+                        f"the zip file has {shorten(entry.filename)}, which is locked or packed in an "
+                        "unusual way: use plain `zip`"
+                    )
             yield parcel
-    except (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError) as error:
+    except (BadZipFile, EOFError, NotImplementedError, UnicodeDecodeError, zlib.error) as error:
         raise Invalid(f"the zip file is damaged ({str(error)[:100]}): send or fetch it again") from None
 
 
@@ -122,10 +132,8 @@ def contents(parcel: ZipFile, only: str = "") -> Iterator[tuple[str, ZipInfo]]:
     for entry in parcel.infolist():
         path = entry.filename.rstrip("/")
         check_depth(path)
-        if {"", ".", ".."} & set(path.split("/")) or entry.flag_bits & 1:
-            raise Invalid(
-                f"the zip file has {shorten(path)}, which is locked or leads out of it: leave it out"
-            )
+        if {"", ".", ".."} & set(path.split("/")):
+            raise Invalid(f"the zip file has {shorten(path)}, which leads out of it: leave it out")
         if not only or path.startswith(f"{only}/"):
             yield path.removeprefix(f"{only}/"), entry
         elif path == only and not entry.is_dir():

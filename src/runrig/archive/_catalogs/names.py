@@ -122,7 +122,7 @@ def _parse(extra: bytes) -> Names:
 def load(path: str | os.PathLike[str] | None) -> Names:
     path = path or os.environ.get("RUNRIG_ARCHIVE_NAMES")
     with disk_errors(str(path)):
-        content = Path(path).expanduser().read_bytes() if path else b""
+        content = Path(os.path.expanduser(path)).read_bytes() if path else b""  # noqa: PTH111
     try:
         return _parse(content)
     except ValidationError as error:

@@ -124,6 +124,13 @@ def constant(value: Any) -> Raster:
     return Raster({"constant": pixelwise.constant(value)})
 
 
+def _matching(pattern: str, names: Sequence[str]) -> list[str]:
+    try:
+        return [name for name in names if re.fullmatch(pattern, name)]
+    except RecursionError:
+        raise InvalidError(f"The pattern {pattern!r:.100} nests too deep. Use fewer brackets.") from None
+
+
 def pick(
     names: Sequence[str], selectors: Iterable[str | int], kind: str = "band", strict: bool = True
 ) -> list[str]:
@@ -133,12 +140,12 @@ def pick(
         if not isinstance(selector, str):
             found = [names[int(selector)]] if 0 <= selector < len(names) else []
         else:
-            found = (
-                [selector] if selector in names else [name for name in names if re.fullmatch(selector, name)]
-            )
+            found = [selector] if selector in names else _matching(selector, names)
         if strict and not found:
             empty = "" if names else ". A composite of an empty collection has none: check the filters"
-            raise InvalidError(f"No {kind} matches {selector!r}; {choices(str(selector), names)}{empty}.")
+            raise InvalidError(
+                f"No {kind} matches {selector!r:.100}; {choices(str(selector), names)}{empty}."
+            )
         picked += found
     return picked
 

@@ -38,7 +38,7 @@ class Tokens:
         self._depth = 0
 
     def fail(self, cause: str) -> InvalidError:
-        return InvalidError(f"In the expression {self.text[:100]!r}: {cause}.")
+        return InvalidError(f"In the expression {self.text[:100]!r}: {cause[:400]}.")
 
     def next(self) -> str:
         if not self.tokens[-1]:

@@ -27,7 +27,7 @@ def absolute(place: str | os.PathLike[str]) -> str:
     if text.startswith("file://"):
         text = url2pathname(urlsplit(text).path)
     if not (scheme := _SCHEME.match(text)):
-        return os.path.normpath(Path(text).expanduser().absolute())
+        return os.path.normpath(Path(os.path.expanduser(text)).absolute())  # noqa: PTH111
     if scheme[1] not in ("http", "https", "s3"):
         raise InvalidError(f"Cannot open {shown(text)}: use a path, or an http, https or s3 URL.")
     return text

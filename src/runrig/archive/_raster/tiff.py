@@ -101,7 +101,7 @@ class _Directory:
 def parse(fetch: Fetch) -> Header | None:
     try:
         return _parse(fetch)
-    except (_DeclinedError, struct.error, LookupError, ValueError, ArithmeticError):
+    except (_DeclinedError, struct.error, LookupError, TypeError, ValueError, ArithmeticError):
         return None
 
 

@@ -132,7 +132,7 @@ def _attempt(node: Node, values: list[Any]) -> Any:
     except ArchiveError:
         raise
     except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError, re.error) as error:
-        raise InvalidError(f"{_public(node.method)} cannot take these arguments: {error}.") from error
+        raise InvalidError(f"{_public(node.method)} cannot take these arguments: {error!s:.400}.") from error
 
 
 def _public(method: str) -> str:

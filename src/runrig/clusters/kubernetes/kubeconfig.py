@@ -7,7 +7,7 @@ from lightkube.config.client_adapter import ConnectionParams
 from lightkube.config.kubeconfig import KubeConfig
 from pydantic import ConfigDict, Field, HttpUrl, ValidationError
 from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 
 from runrig.kube.api import Json
 from runrig.model.base import Model, explain, shorten
@@ -55,7 +55,7 @@ def _parse(text: str) -> _File:
         cause = explain([error.errors()[0] | {"input": "..."}])  # What was there may be a secret.
     except MarkedYAMLError as error:
         cause = f"line {(error.problem_mark or error.context_mark).line + 1} is not valid YAML"
-    except (YAMLError, ValueError, TypeError):
+    except Exception:  # The library lets through whatever making a value raised.
         cause = "it is not YAML text"
     raise Invalid(f"this is not a kubeconfig ({cause}). {_CURE}")
 

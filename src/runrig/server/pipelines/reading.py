@@ -20,27 +20,17 @@ MISNAMED = ("runrig.yml", ".runrig.yaml", ".runrig.yml", "Runrig.yaml")
 _ELSEWHERE = {"steps": "run", "script": "run", "command": "run", "runs-on": "type", "container": "image"}
 
 
-def _check_size(document: Any, where: Path | str) -> None:
-    """Aliases can make a short file a huge document, or an endless one."""
-    pending, size = [document], 0
-    for _ in range(MAX_VALUES):
-        if not pending:
-            return
-        value = pending.pop()
-        pending += value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        if (size := size + (len(value) if isinstance(value, str) else 1)) > 4 * MAX_BYTES or len(
-            pending
-        ) > MAX_VALUES:
-            break
-    raise Invalid(
-        f"{where} is too large once its aliases are filled in: use fewer, and keep scripts in files"
-    )
-
-
 def read_jobs(text: bytes, where: Path | str = FILE) -> Jobs:
     """A refusal has a line for each fault. Values are taken as they are written, so 3.10 is not 3.1."""
-    file = YamlFile(where, "file of jobs", SMALLEST, text, all_as_text=True)
-    _check_size(file.document, where)
+    file = YamlFile(
+        where,
+        "file of jobs",
+        SMALLEST,
+        text,
+        all_as_text=True,
+        most_values=MAX_VALUES,
+        most_text=4 * MAX_BYTES,
+    )
     try:
         jobs = Jobs.model_validate(file.document)
     except ValidationError as error:
