@@ -1,11 +1,16 @@
 """What earlier versions wrote still opens, whole. Nothing under `stored` is ever changed."""
 
+import re
+from contextlib import closing
+
 import pytest
 from jsonschema import Draft4Validator
+from sqlalchemy import inspect
 
 from runrig.server.backups.restoring import restore
+from runrig.server.database import Database
 from tests.compatibility import group, readings
-from tests.compatibility.folders import STORED, VERSIONS, lost, read, unpack
+from tests.compatibility.folders import STORED, VERSIONS, lost, pack, read, unpack
 from tests.compatibility.surfaces import CHART
 
 
@@ -26,13 +31,27 @@ def test_a_home_serves_its_people_as_it_did(rig, version):
 
 
 @each_with("backup.tar.xz")
-def test_a_backup_restores(rig, version):
-    backup = group.lay_backup(version, rig.folder / "backup.tar")
-    restore(backup, rig.home, None, system=False, take_over=True, new_key=False)
-    rig.up(fleet=group.FLEET)
-    assert [rig.client.wait(name).phase for name in ("busy", "waiting")] == ["Stopped", "Succeeded"]
-    assert rig.log(rig.client.get_run("busy")) == "began\n"
-    group.use(rig, group.facts_of(version))
+def test_a_backup_restores_to_the_home_that_it_was_of(version, tmp_path, monkeypatch):
+    def rows(home):
+        with closing(Database(home / "runrig.db")) as database, database.engine.connect() as connection:
+            return {
+                name: {*connection.exec_driver_sql(f"SELECT * FROM {name}")}
+                for name in inspect(connection).get_table_names()
+            }
+
+    def files(home):
+        kept = re.compile(r"(data/|work/\.disks/|runs/.*/log$|secret\.key|token|server\.id)(?!.*/turn$)")
+        return {name: file["content"] for name, file in pack(home).items() if file and kept.match(name)}
+
+    monkeypatch.delenv("RUNRIG_SECRET_KEY", raising=False)
+    old, new, backup = tmp_path / "old", tmp_path / "new", group.lay_backup(version, tmp_path / "backup.tar")
+    group.lay_home(version, old)
+    restore(backup, new, None, system=False, take_over=True, new_key=False)
+    assert files(new) == files(old)
+    before, after = rows(old), rows(new)
+    assert [(name, row[1]) for name in before for row in before[name] ^ after[name]] == [
+        ("local_resources", "busy")  # It was running, and is now stopped.
+    ] * 2
 
 
 @each_with("resources.yaml")

@@ -1,45 +1,48 @@
+import io
+
 import pytest
 from sqlalchemy import text
 
+from runrig.cli.retention import retention
 from runrig.clusters.interface import Changes
 from runrig.model.errors import Invalid
 from runrig.model.retention import RetentionChange
 from runrig.server.backups.restoring import restore
 from runrig.server.runs import recording, records
 from tests.compatibility import group
-from tests.rig import eventually, refusal, refused
+from tests.rig import eventually, refused
 
 VERSION = "0012"
-# To this server, a day is a moment and anything longer is for ever. A file counts its looks.
+# To this server, a day is a moment and anything longer is for ever. It looks when a file asks it to.
 HURRIED = (
     "-c",
     """import runpy; from datetime import timedelta; from runrig.server.retention import expiring
 expiring.LOOK_SECONDS, expiring.AT_ONCE, expire = 0.1, 2, expiring.expire
 expiring.span_of = lambda kept: {"1d": timedelta(microseconds=1), "forever": None}.get(kept, timedelta(36500))
-async def counted(services):
-    await expire(services)
-    with (services.settings.home / "looks").open("a") as file: file.write(".")
-expiring.expire = counted
+async def when_asked(services):
+    if (asked := services.settings.home / "look").exists():
+        await expire(services)
+        asked.unlink()
+expiring.expire = when_asked
 runpy.run_module('runrig', run_name='__main__')""",
 )
 
 
-def test_what_is_old_goes_and_usage_and_models_stay(rig):
+def test_what_is_old_goes_and_usage_and_models_stay(rig, monkeypatch, capsys):
     backup = group.lay_backup(VERSION, rig.folder / "backup.tar")
-    restore(backup, rig.home, rig.database, system=False, take_over=False, new_key=False)
+    restore(backup, rig.home, rig.database, system=False, take_over=True, new_key=False)
     admin = rig.up(fleet=group.FLEET, launcher=HURRIED).client
-    ann, looks = rig.client_with(group.facts_of(VERSION)["token"]), rig.home / "looks"
+    ann, asked = rig.client_with(group.facts_of(VERSION)["token"]), rig.home / "look"
 
     def keep(**change):
         admin.set_retention(**change)
-        eventually(looks.exists)
-        before = looks.stat().st_size
-        eventually(lambda: looks.stat().st_size > before + 1)
+        asked.touch()
+        eventually(lambda: not asked.exists())
 
     def logs():
         return {run.name: rig.log(run) for run in ann.runs(all=True)}
 
-    admin.wait("busy")
+    assert [admin.wait(name).phase for name in ("busy", "waiting")] == ["Stopped", "Succeeded"]
     live = ann.run(["sh", "-c", "echo live; exec sleep 600"], name="live", **group.SHELL)
     eventually(lambda: rig.log(live))
     trained, desk, usage, before = ann.models()[0].run, ann.get_instance("desk").run, ann.usage(), logs()
@@ -84,10 +87,14 @@ def test_what_is_old_goes_and_usage_and_models_stay(rig):
         assert records.find(connection, "busy")
         assert not connection.scalar(text("SELECT count(*) FROM expired_runs WHERE name = 'busy'"))
 
-    if not rig.database:
-        admin.set_retention(logs="forever")
-        assert "logs older than 14d" in refusal(rig.cli("retention", "--logs", "2 Weeks"))
-        assert rig.json("retention", "--logs", "2w", "--yes")["logs"] == "14d"
+    admin.set_retention(logs="forever")
+    monkeypatch.setenv("RUNRIG_URL", rig.address["url"])
+    monkeypatch.setenv("RUNRIG_TOKEN", rig.address["token"])
+    monkeypatch.setattr("sys.stdin", io.StringIO("n"))
+    refused(422, retention, logs="2 Weeks")
+    assert ("logs older than 14d" in capsys.readouterr().err, ann.retention().logs) == (True, "forever")
+    retention(logs="2w", yes=True)
+    assert "logs     14d" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("typed", ["", "0d", "90", "6m", "-1d", "1.5d", "101y", "never", 5])

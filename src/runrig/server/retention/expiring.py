@@ -4,6 +4,7 @@ A run's files go before its record says so, so a crash leaves none behind for go
 """
 
 import asyncio
+import json
 import shutil
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -27,6 +28,7 @@ from runrig.server.keeping.needs import needs_of
 from runrig.server.keeping.records import AnyRow, masks, parcels
 from runrig.server.notices.records import notices
 from runrig.server.pipelines.records import pipelines
+from runrig.server.records import upsert
 from runrig.server.retention import records
 from runrig.server.runs.records import expired_runs, runs, tallies
 from runrig.server.services import Services
@@ -66,16 +68,16 @@ async def _ended(
 ) -> AsyncIterator[Sequence[AnyRow]]:
     """Batches of the rows that have ended, and were made before then."""
     query = select(table).filter_by(ended=True).where(table.c.created_at < before, *conditions)
+    at, name = table.c["created_at", "name"]
 
-    def batch(connection: Connection, after: str) -> Sequence[AnyRow]:
-        return connection.execute(
-            query.where(table.c.name > after).order_by(table.c.name).limit(AT_ONCE)
-        ).all()
+    def batch(connection: Connection, last: AnyRow | None) -> Sequence[AnyRow]:
+        later = [at >= last.created_at, (at > last.created_at) | (name > last.name)] if last else []
+        return connection.execute(query.where(*later).order_by(at, name).limit(AT_ONCE)).all()
 
-    last = ""
-    while rows := await services.database.read(partial(batch, after=last)):
+    last = None
+    while rows := await services.database.read(partial(batch, last=last)):
         yield rows
-        last = rows[-1].name
+        last = rows[-1]
 
 
 async def _expire_runs(
@@ -132,13 +134,12 @@ def _note_logs(connection: Connection, names: list[str]) -> None:
 
 
 def _remove_runs(connection: Connection, names: list[str]) -> None:
-    these = runs.c.name.in_(names) & runs.c.ended
-    rows = connection.execute(runs.delete().where(these).returning(*runs.c)).all()
-    for row in rows:
-        uid = Workload.model_validate_json(row.document).uid
-        connection.execute(
-            expired_runs.insert(), {"name": row.name, "uid": uid, "project": row.project, "owner": row.owner}
-        )
+    rows = connection.execute(runs.delete().where(runs.c.name.in_(names)).returning(*runs.c)).all()
+    left = [
+        {"name": row.name, "uid": json.loads(row.document)["uid"], "project": row.project, "owner": row.owner}
+        for row in rows
+    ]
+    upsert(connection, expired_runs, left)
     for (project, owner), gone in Counter((row.project, row.owner) for row in rows).items():
         connection.execute(
             tallies.update().filter_by(project=project, owner=owner).values(runs=tallies.c.runs - gone)

@@ -29,7 +29,7 @@ answers:
       profile: null
     cluster: local
     cpu: 1.0
-    createdAt: '2026-12-30T02:26:14.330243Z'
+    createdAt: '2026-12-30T02:35:15.815140Z'
     grants: []
     image: null
     memory: 2Gi
@@ -39,7 +39,7 @@ answers:
     ports: []
     project: fields
     reason: stopped by ann
-    run: desk-g2tqt
+    run: desk-wjtnz
     shared: false
     simulated: false
     startedAt: null
@@ -53,12 +53,12 @@ answers:
   /pipelines:
     items:
     - cause: main
-      commit: aabf88735d516cda7a6fce5acc6ec594587cc4ca
-      createdAt: '2026-12-30T02:26:10.118733Z'
-      endedAt: '2026-12-30T02:26:12.247007Z'
+      commit: c79176ab88ce987675bb4dcaa09bf92309c0fa9d
+      createdAt: '2026-12-30T02:35:11.020971Z'
+      endedAt: '2026-12-30T02:35:13.255317Z'
       event: {}
       kind: push
-      name: maps-82926f119c90
+      name: maps-266b25648ac4
       phase: Succeeded
       project: fields
       repository: maps
@@ -71,7 +71,7 @@ answers:
         parameters: {}
         reason: made crops@1
         runs:
-        - train-82926f119c90
+        - train-266b25648ac4
         state: Succeeded
         tag: null
       subject: Change
@@ -80,7 +80,7 @@ answers:
     items:
     - clusters:
       - local
-      createdAt: '2026-12-30T02:26:02.221022Z'
+      createdAt: '2026-12-30T02:35:03.682160Z'
       displayName: null
       name: default
       private: true
@@ -88,7 +88,7 @@ answers:
       trusted: false
     - clusters:
       - local
-      createdAt: '2026-12-30T02:26:05.802667Z'
+      createdAt: '2026-12-30T02:35:06.700371Z'
       displayName: null
       name: fields
       private: false
@@ -104,39 +104,39 @@ answers:
     - aliases:
       - production
       bytes: 3
-      commit: aabf88735d516cda7a6fce5acc6ec594587cc4ca
-      createdAt: '2026-12-30T02:26:12.198672Z'
+      commit: c79176ab88ce987675bb4dcaa09bf92309c0fa9d
+      createdAt: '2026-12-30T02:35:13.143888Z'
       model: crops
       note: null
       path: ''
       project: fields
-      run: train-82926f119c90
+      run: train-266b25648ac4
       user: ann
       version: 1
   /projects/fields/repositories/maps/pushes:
     items:
-    - at: '2026-12-30T02:26:09.903095Z'
+    - at: '2026-12-30T02:35:10.828839Z'
       before: null
-      commit: aabf88735d516cda7a6fce5acc6ec594587cc4ca
-      id: 1eefc239fc057159f3da4d43
+      commit: c79176ab88ce987675bb4dcaa09bf92309c0fa9d
+      id: b437767cb207fc642ad9340e
       initial: false
       lines:
       - runrig.yaml is sound, and has no job for this push.
       ref: refs/tags/v1
       user: ann
-    - at: '2026-12-30T02:26:09.903095Z'
+    - at: '2026-12-30T02:35:10.828839Z'
       before: null
-      commit: aabf88735d516cda7a6fce5acc6ec594587cc4ca
-      id: 05e0c2ce0e9dd064a1e6ac2c
+      commit: c79176ab88ce987675bb4dcaa09bf92309c0fa9d
+      id: 88f36639cd6774e227c32944
       initial: false
       lines:
-      - 'Pipeline maps-82926f119c90: follow it with `runrig pipelines wait maps-82926f119c90`.'
-      - '  train: run train-82926f119c90'
+      - 'Pipeline maps-266b25648ac4: follow it with `runrig pipelines wait maps-266b25648ac4`.'
+      - '  train: run train-266b25648ac4'
       ref: refs/heads/main
       user: ann
   /projects/fields/secrets:
     items:
-    - changedAt: '2026-12-30T02:26:07.303153Z'
+    - changedAt: '2026-12-30T02:35:08.318743Z'
       name: PHRASE
       project: fields
       user: ann
@@ -152,114 +152,10 @@ answers:
       project: fields
       vendor: null
       volumes: []
-    - command: null
-      description: A shell, with Python
-      env: {}
-      image: docker.io/library/python:3.12
-      name: shell-cpu
-      ports: []
-      project: null
-      vendor: cpu
-      volumes: []
-    - command:
-      - sh
-      - -ec
-      - "python=python3 own=\"$RUNRIG_WORKSPACE/.jupyterlab\"\nif ! $python -c 'import jupyterlab' 2>/dev/null; then\n  python=\"$own/bin/python\"\n  if ! \"$python\" -c 'import jupyterlab' 2>/dev/null;\
-        \ then\n    echo \"runrig: installing JupyterLab in $own\"\n    python3 -m venv --clear --system-site-packages \"$own\"\n    \"$python\" -m pip install --quiet --disable-pip-version-check jupyterlab\n\
-        \  fi\nfi\nexport JUPYTER_TOKEN=\"$RUNRIG_INSTANCE_TOKEN\"\nexec \"$python\" -m jupyterlab --no-browser --allow-root --ip=127.0.0.1 --port=\"$RUNRIG_PORT\" \\\n  --ServerApp.port_retries=0 --ServerApp.allow_remote_access=True"
-      description: JupyterLab, with Python
-      env: {}
-      image: docker.io/library/python:3.12
-      name: jupyter-cpu
-      ports:
-      - name: JupyterLab
-        path: /lab?token={token}
-        port: 8888
-      project: null
-      vendor: cpu
-      volumes: []
-    - command: null
-      description: A shell, with PyTorch for CUDA
-      env: {}
-      image: docker.io/pytorch/pytorch:2.8.0-cuda12.8-cudnn9-runtime
-      name: shell-nvidia
-      ports: []
-      project: null
-      vendor: nvidia
-      volumes: []
-    - command:
-      - sh
-      - -ec
-      - "python=python3 own=\"$RUNRIG_WORKSPACE/.jupyterlab\"\nif ! $python -c 'import jupyterlab' 2>/dev/null; then\n  python=\"$own/bin/python\"\n  if ! \"$python\" -c 'import jupyterlab' 2>/dev/null;\
-        \ then\n    echo \"runrig: installing JupyterLab in $own\"\n    python3 -m venv --clear --system-site-packages \"$own\"\n    \"$python\" -m pip install --quiet --disable-pip-version-check jupyterlab\n\
-        \  fi\nfi\nexport JUPYTER_TOKEN=\"$RUNRIG_INSTANCE_TOKEN\"\nexec \"$python\" -m jupyterlab --no-browser --allow-root --ip=127.0.0.1 --port=\"$RUNRIG_PORT\" \\\n  --ServerApp.port_retries=0 --ServerApp.allow_remote_access=True"
-      description: JupyterLab, with PyTorch for CUDA
-      env: {}
-      image: docker.io/pytorch/pytorch:2.8.0-cuda12.8-cudnn9-runtime
-      name: jupyter-nvidia
-      ports:
-      - name: JupyterLab
-        path: /lab?token={token}
-        port: 8888
-      project: null
-      vendor: nvidia
-      volumes: []
-    - command: null
-      description: A shell, with PyTorch for ROCm
-      env: {}
-      image: docker.io/rocm/pytorch:rocm6.4.1_ubuntu22.04_py3.10_pytorch_release_2.6.0
-      name: shell-amd
-      ports: []
-      project: null
-      vendor: amd
-      volumes: []
-    - command:
-      - sh
-      - -ec
-      - "python=python3 own=\"$RUNRIG_WORKSPACE/.jupyterlab\"\nif ! $python -c 'import jupyterlab' 2>/dev/null; then\n  python=\"$own/bin/python\"\n  if ! \"$python\" -c 'import jupyterlab' 2>/dev/null;\
-        \ then\n    echo \"runrig: installing JupyterLab in $own\"\n    python3 -m venv --clear --system-site-packages \"$own\"\n    \"$python\" -m pip install --quiet --disable-pip-version-check jupyterlab\n\
-        \  fi\nfi\nexport JUPYTER_TOKEN=\"$RUNRIG_INSTANCE_TOKEN\"\nexec \"$python\" -m jupyterlab --no-browser --allow-root --ip=127.0.0.1 --port=\"$RUNRIG_PORT\" \\\n  --ServerApp.port_retries=0 --ServerApp.allow_remote_access=True"
-      description: JupyterLab, with PyTorch for ROCm
-      env: {}
-      image: docker.io/rocm/pytorch:rocm6.4.1_ubuntu22.04_py3.10_pytorch_release_2.6.0
-      name: jupyter-amd
-      ports:
-      - name: JupyterLab
-        path: /lab?token={token}
-        port: 8888
-      project: null
-      vendor: amd
-      volumes: []
-    - command: null
-      description: A shell, with CANN
-      env: {}
-      image: quay.io/ascend/cann:8.1.rc1-910b-ubuntu22.04-py3.11
-      name: shell-ascend
-      ports: []
-      project: null
-      vendor: ascend
-      volumes: []
-    - command:
-      - sh
-      - -ec
-      - "python=python3 own=\"$RUNRIG_WORKSPACE/.jupyterlab\"\nif ! $python -c 'import jupyterlab' 2>/dev/null; then\n  python=\"$own/bin/python\"\n  if ! \"$python\" -c 'import jupyterlab' 2>/dev/null;\
-        \ then\n    echo \"runrig: installing JupyterLab in $own\"\n    python3 -m venv --clear --system-site-packages \"$own\"\n    \"$python\" -m pip install --quiet --disable-pip-version-check jupyterlab\n\
-        \  fi\nfi\nexport JUPYTER_TOKEN=\"$RUNRIG_INSTANCE_TOKEN\"\nexec \"$python\" -m jupyterlab --no-browser --allow-root --ip=127.0.0.1 --port=\"$RUNRIG_PORT\" \\\n  --ServerApp.port_retries=0 --ServerApp.allow_remote_access=True"
-      description: JupyterLab, with CANN
-      env: {}
-      image: quay.io/ascend/cann:8.1.rc1-910b-ubuntu22.04-py3.11
-      name: jupyter-ascend
-      ports:
-      - name: JupyterLab
-        path: /lab?token={token}
-        port: 8888
-      project: null
-      vendor: ascend
-      volumes: []
   /projects/fields/volumes:
     items:
     - cluster: local
-      createdAt: '2026-12-30T02:26:14.204697Z'
+      createdAt: '2026-12-30T02:35:15.642768Z'
       name: common
       offer: null
       project: fields
@@ -269,13 +165,13 @@ answers:
   /repositories:
     items:
     - addedBy: ann
-      createdAt: '2026-12-30T02:26:09.048065Z'
+      createdAt: '2026-12-30T02:35:10.002296Z'
       defaultBranch: main
       fetchedAt: null
       name: maps
       problem: null
       project: fields
-      pushedAt: '2026-12-30T02:26:09.903095Z'
+      pushedAt: '2026-12-30T02:35:10.828839Z'
       source: null
       webhookUrl: null
   /runs/broken:
@@ -291,10 +187,10 @@ answers:
     - echo oops; exit 3
     commit: null
     cpu: 1.0
-    createdAt: '2026-12-30T02:26:13.682997Z'
+    createdAt: '2026-12-30T02:35:15.111657Z'
     devices: []
     directory: /
-    endedAt: '2026-12-30T02:26:13.984073Z'
+    endedAt: '2026-12-30T02:35:15.346231Z'
     enforcement: null
     env: null
     exitCode: 3
@@ -323,7 +219,7 @@ answers:
       writer: null
     reason: exited with status 3
     simulated: true
-    startedAt: '2026-12-30T02:26:13.959354Z'
+    startedAt: '2026-12-30T02:35:15.339808Z'
     suggestedSlice: null
     time: null
     type: cpu-only-linux-amd64
@@ -340,11 +236,11 @@ answers:
     - fit.sh
     commit: null
     cpu: 1.0
-    createdAt: '2026-12-30T02:26:12.862302Z'
+    createdAt: '2026-12-30T02:35:14.065345Z'
     devices:
     - GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305
     directory: null
-    endedAt: '2026-12-30T02:26:13.311543Z'
+    endedAt: '2026-12-30T02:35:14.715408Z'
     enforcement: null
     env: null
     exitCode: 0
@@ -360,11 +256,11 @@ answers:
     image: null
     imageDigest: null
     instance: null
-    meanUse: null
+    meanUse: 0.0
     memory: 1Gi
     name: fit
     node: a
-    peakMemoryMiB: null
+    peakMemoryMiB: 0
     phase: Succeeded
     project: fields
     provenance:
@@ -374,7 +270,7 @@ answers:
       - folder: models/crops
         model: crops
         path: ''
-        run: train-82926f119c90
+        run: train-266b25648ac4
         version: 1
       job: null
       parameters: {}
@@ -385,26 +281,26 @@ answers:
       writer: null
     reason: null
     simulated: true
-    startedAt: '2026-12-30T02:26:13.292676Z'
+    startedAt: '2026-12-30T02:35:14.684185Z'
     suggestedSlice: null
     time: null
     type: lean
     user: ann
   /runs/fit/events:
     items:
-    - at: '2026-12-30T02:26:12.862302Z'
+    - at: '2026-12-30T02:35:14.065345Z'
       kind: submitted
       phase: Queued
-    - at: '2026-12-30T02:26:12.887476Z'
+    - at: '2026-12-30T02:35:14.114754Z'
       kind: placed
       phase: Starting
-    - at: '2026-12-30T02:26:12.936864Z'
+    - at: '2026-12-30T02:35:14.158473Z'
       kind: note
       phase: Starting
-    - at: '2026-12-30T02:26:13.292676Z'
+    - at: '2026-12-30T02:35:14.684185Z'
       kind: started
       phase: Running
-    - at: '2026-12-30T02:26:13.311543Z'
+    - at: '2026-12-30T02:35:14.715408Z'
       kind: ended
       phase: Succeeded
   /runs/fit/outputs:
@@ -413,7 +309,7 @@ answers:
       path: copy
   /triggers:
     items:
-    - commit: aabf88735d516cda7a6fce5acc6ec594587cc4ca
+    - commit: c79176ab88ce987675bb4dcaa09bf92309c0fa9d
       firedAt: null
       job: train
       kind: push
@@ -425,7 +321,7 @@ answers:
       repository: maps
       rule: any branch
       waiting: 0
-    - commit: aabf88735d516cda7a6fce5acc6ec594587cc4ca
+    - commit: c79176ab88ce987675bb4dcaa09bf92309c0fa9d
       firedAt: null
       job: map
       kind: object
@@ -441,7 +337,7 @@ answers:
     items:
     - account: null
       administrator: false
-      createdAt: '2026-12-30T02:26:05.728896Z'
+      createdAt: '2026-12-30T02:35:06.588325Z'
       disabled: false
       displayName: null
       email: ann@example.org
@@ -451,7 +347,7 @@ answers:
       singleSignOn: false
   /users/ann/ssh-keys:
     items:
-    - createdAt: '2026-12-30T02:26:07.120992Z'
+    - createdAt: '2026-12-30T02:35:08.062458Z'
       fingerprint: SHA256:ZkAslGjFiUHdGf/WUL8rQvkib4PTvQatUV0OUQSncCA
       id: 66402c9468c5
       key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f
@@ -461,7 +357,7 @@ answers:
 audit:
 - action: user.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:05.729047Z'
+  at: '2026-12-30T02:35:06.588580Z'
   cluster: null
   details:
     email: ann@example.org
@@ -473,7 +369,7 @@ audit:
   user: root
 - action: project.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:05.832957Z'
+  at: '2026-12-30T02:35:06.721684Z'
   cluster: null
   details:
     clusters:
@@ -487,7 +383,7 @@ audit:
   user: root
 - action: type.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:05.931651Z'
+  at: '2026-12-30T02:35:06.827277Z'
   cluster: local
   details:
     displayName: Älg
@@ -503,7 +399,7 @@ audit:
   user: root
 - action: token.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:06.096344Z'
+  at: '2026-12-30T02:35:06.987039Z'
   cluster: null
   details:
     expires: '2027-03-30'
@@ -512,11 +408,11 @@ audit:
   id: 4
   project: null
   refusal: null
-  target: be1a698fc65c
+  target: 75c0923742f4
   user: root
 - action: ssh-key.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:07.121162Z'
+  at: '2026-12-30T02:35:08.062608Z'
   cluster: null
   details:
     name: laptop
@@ -528,7 +424,7 @@ audit:
   user: ann
 - action: secret.set
   address: 127.0.0.1
-  at: '2026-12-30T02:26:07.322591Z'
+  at: '2026-12-30T02:35:08.342475Z'
   cluster: null
   details: {}
   id: 6
@@ -538,7 +434,7 @@ audit:
   user: ann
 - action: registry.login
   address: 127.0.0.1
-  at: '2026-12-30T02:26:07.449802Z'
+  at: '2026-12-30T02:35:08.522222Z'
   cluster: null
   details: {}
   id: 7
@@ -548,7 +444,7 @@ audit:
   user: ann
 - action: template.set
   address: 127.0.0.1
-  at: '2026-12-30T02:26:07.586474Z'
+  at: '2026-12-30T02:35:08.650753Z'
   cluster: null
   details: {}
   id: 8
@@ -558,7 +454,7 @@ audit:
   user: ann
 - action: key.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:07.803218Z'
+  at: '2026-12-30T02:35:08.870224Z'
   cluster: null
   details:
     writes: true
@@ -569,7 +465,7 @@ audit:
   user: ann
 - action: repository.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:09.067913Z'
+  at: '2026-12-30T02:35:10.037008Z'
   cluster: null
   details: {}
   id: 10
@@ -579,7 +475,7 @@ audit:
   user: ann
 - action: repository.push
   address: 127.0.0.1
-  at: '2026-12-30T02:26:09.912368Z'
+  at: '2026-12-30T02:35:10.837781Z'
   cluster: null
   details:
     count: 2
@@ -593,20 +489,20 @@ audit:
   user: ann
 - action: run.add
   address: null
-  at: '2026-12-30T02:26:10.826593Z'
+  at: '2026-12-30T02:35:11.573606Z'
   cluster: local
   details: {}
   id: 12
   project: fields
   refusal: null
-  target: train-82926f119c90
+  target: train-266b25648ac4
   user: ann
 - action: model.add
   address: null
-  at: '2026-12-30T02:26:12.219743Z'
+  at: '2026-12-30T02:35:13.157481Z'
   cluster: null
   details:
-    run: train-82926f119c90
+    run: train-266b25648ac4
   id: 13
   project: fields
   refusal: null
@@ -614,7 +510,7 @@ audit:
   user: ann
 - action: model.promote
   address: 127.0.0.1
-  at: '2026-12-30T02:26:12.549299Z'
+  at: '2026-12-30T02:35:13.521758Z'
   cluster: null
   details:
     alias: production
@@ -625,7 +521,7 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:12.864373Z'
+  at: '2026-12-30T02:35:14.090616Z'
   cluster: local
   details: {}
   id: 15
@@ -635,7 +531,7 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:13.692388Z'
+  at: '2026-12-30T02:35:15.117806Z'
   cluster: local
   details: {}
   id: 16
@@ -645,7 +541,7 @@ audit:
   user: ann
 - action: volume.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:14.219599Z'
+  at: '2026-12-30T02:35:15.649937Z'
   cluster: local
   details: {}
   id: 17
@@ -655,7 +551,7 @@ audit:
   user: ann
 - action: instance.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:14.347907Z'
+  at: '2026-12-30T02:35:15.838824Z'
   cluster: local
   details: {}
   id: 18
@@ -665,17 +561,17 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:14.368366Z'
+  at: '2026-12-30T02:35:15.889053Z'
   cluster: local
   details: {}
   id: 19
   project: fields
   refusal: null
-  target: desk-g2tqt
+  target: desk-wjtnz
   user: ann
 - action: instance.stop
   address: 127.0.0.1
-  at: '2026-12-30T02:26:14.721788Z'
+  at: '2026-12-30T02:35:16.464313Z'
   cluster: local
   details: {}
   id: 20
@@ -685,7 +581,7 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:15.169437Z'
+  at: '2026-12-30T02:35:16.976985Z'
   cluster: local
   details: {}
   id: 21
@@ -695,7 +591,7 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:15.329080Z'
+  at: '2026-12-30T02:35:17.132751Z'
   cluster: local
   details: {}
   id: 22
@@ -703,9 +599,9 @@ audit:
   refusal: null
   target: waiting
   user: ann
-commit: aabf88735d516cda7a6fce5acc6ec594587cc4ca
-hostKey: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIFlnOY28ZyRl+z4nq2JuzROiNU5xOObTaBXrtRDeOza2
+commit: c79176ab88ce987675bb4dcaa09bf92309c0fa9d
+hostKey: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIKqBxndw1KNmauT5HYRdUKV0CWYrbvKJObjNpgf6eBl9
 keys:
-  access_key: RRBEDD038D2509BC154C
-  secret_key: 57b200672de0b8f1ca4c755ac2f61d9dd88302f1
-token: runrig_526be26201eac4eb90e0521333d6178718e307853717c3d3fc902c175e11f471
+  access_key: RR525163D8529FB8B553
+  secret_key: 640c172825b2b03dafe36c44ddf80967f8450384
+token: runrig_e0bb0c3db8cfcfd0a5b07ce9e3ceed0ba704069c530b34006c0910b4a91b7000

@@ -2,8 +2,8 @@ files:
   .index.lock:
     content: ''
     mode: '644'
-    mtime: 1798597578379348823
-  part-bf254512442e1231.parquet:
+    mtime: 1798598119038301606
+  part-fd7f4430eeff6d5c.parquet:
     content: !!binary |
       UEFSMRUEFRYVKEwVAhUAEgAAKLUv/SALWQAABwAAAEZlYXR1cmUVBhUKFQpcFQYVABUGFRAVBBUA
       Ehw2ACgHRmVhdHVyZRgHRmVhdHVyZRERAAAABgEBBgAVBBUSFSRMFQIVABIAACi1L/0gCUkAAAUA
@@ -156,15 +156,15 @@ files:
       ABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAAAC8
       FQAAUEFSMQ==
     mode: '644'
-    mtime: 1798597579716607078
-  part-bf254512442e1231.sources:
+    mtime: 1798598120196630219
+  part-fd7f4430eeff6d5c.sources:
     content: !!binary |
-      H4sIAMtrNGsE/62QwQqDMBBEf0W2VymJJjHpr4hIaxMIDYmYCAXx37vaS+3BQ+ttkp2deewEvQup
-      LUjBiCD0BJdsgtsQHtqjNFcXdZ5BHI2xT/wAwJexTsfVuNltB30/J2twUjNB0EgrJbmqeCVLQQTl
-      UkpoZhyEPtngl4x67Y8Y60fn8ndjg5YujD6hgaKOnfYa9ZYVlqQPAsp/p6d8l76iShEh2GH0lH/R
-      yz9uj7v79KpkUhblUfTYB/P8AqH9Bs46AgAA
+      H4sIAOhtNGsE/62QwQqDMBBEf0W2VylZTWLsr4hIaxOQhkRMhIL4713tpfbgofUQmGRnZx6ZoLc+
+      NhnLOJMMT3BJJrgN/qEdSXO1QacJhNGY7kkPAHQzndVhNW52m0Hfz7EzNKm4ZGTEolSiVIgly5DT
+      URzqmQa+j513S0a19geKdaO16buxJkvrRxfJgKRDq50mvWWFJemDAMXv9Ch26XPJUbJCHEaP4ote
+      /fH3tLtPr3JG+PIoeuqDeX4BzsgA6ToCAAA=
     mode: '644'
-    mtime: 1798597579720614750
+    mtime: 1798598120202068242
   plot_20240601_red.tif:
     content: !!binary |
       SUkqAAgAAAARAAABAwABAAAABAAAAAEBAwABAAAABAAAAAIBAwABAAAAEAAAAAMBAwABAAAACAAA
@@ -177,7 +177,7 @@ files:
       2gr5JK/effo2ql//puZGtbS2tTeqo7OrOwAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAIAH
       Zi0AiQ==
     mode: '644'
-    mtime: 1798597578360615888
+    mtime: 1798598119021402184
   plot_20240615_red.tif:
     content: !!binary |
       SUkqAAgAAAARAAABAwABAAAABAAAAAEBAwABAAAABAAAAAIBAwABAAAAEAAAAAMBAwABAAAACAAA
@@ -190,7 +190,7 @@ files:
       2gr5JK/effo2ql//puZGtbS2tTeqo7OrOwAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAIAH
       Zi0AiQ==
     mode: '644'
-    mtime: 1798597578371990664
+    mtime: 1798598119036416075
   plot_20240801_red.tif:
     content: !!binary |
       SUkqAAgAAAARAAABAwABAAAABAAAAAEBAwABAAAABAAAAAIBAwABAAAAEAAAAAMBAwABAAAACAAA
@@ -203,11 +203,11 @@ files:
       2gr5JK/effo2ql//puZGtbS2tTeqo7OrOwAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAIAH
       Zi0AiQ==
     mode: '644'
-    mtime: 1798597578379348823
+    mtime: 1798598119038301606
   runrig-index.json:
-    content: '{"format":1,"parts":[{"file":"part-bf254512442e1231.parquet","bytes":5745,"collections":{"plots":3},"groups":[[14.999999999999982,45.153117114844356,15.000508876071747,45.153477183356024,1717200000000,1722470400000]]}]}'
+    content: '{"format":1,"parts":[{"file":"part-fd7f4430eeff6d5c.parquet","bytes":5745,"collections":{"plots":3},"groups":[[14.999999999999982,45.153117114844356,15.000508876071747,45.153477183356024,1717200000000,1722470400000]]}]}'
     mode: '644'
-    mtime: 1798597579724607079
+    mtime: 1798598120202340367
 read:
   bands:
   - red

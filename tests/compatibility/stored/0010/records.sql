@@ -36,28 +36,28 @@ CREATE TABLE audit (
 	cluster VARCHAR, 
 	refusal TEXT
 );
-INSERT INTO "audit" VALUES(1,'2026-12-30 02:26:05.729047','root','user.add','ann','{"projects": [], "email": "ann@example.org"}','127.0.0.1',NULL,NULL,NULL);
-INSERT INTO "audit" VALUES(2,'2026-12-30 02:26:05.832957','root','project.add','fields','{"owner": "ann", "clusters": ["local"], "trusted": true}','127.0.0.1','fields',NULL,NULL);
-INSERT INTO "audit" VALUES(3,'2026-12-30 02:26:05.931651','root','type.add','lean','{"displayName": "\u00c4lg", "flavor": "l40s", "unit": {"cpu": 1, "memory": "1Gi", "storage": "100Gi"}}','127.0.0.1',NULL,'local',NULL);
-INSERT INTO "audit" VALUES(4,'2026-12-30 02:26:06.096344','root','token.add','be1a698fc65c','{"name": "token", "of": "ann", "expires": "2027-03-30"}','127.0.0.1',NULL,NULL,NULL);
-INSERT INTO "audit" VALUES(5,'2026-12-30 02:26:07.121162','ann','ssh-key.add','SHA256:ZkAslGjFiUHdGf/WUL8rQvkib4PTvQatUV0OUQSncCA','{"name": "laptop", "of": "ann"}','127.0.0.1',NULL,NULL,NULL);
-INSERT INTO "audit" VALUES(6,'2026-12-30 02:26:07.322591','ann','secret.set','PHRASE','{}','127.0.0.1','fields',NULL,NULL);
-INSERT INTO "audit" VALUES(7,'2026-12-30 02:26:07.449802','ann','registry.login','registry.example.org','{}','127.0.0.1','fields',NULL,NULL);
-INSERT INTO "audit" VALUES(8,'2026-12-30 02:26:07.586474','ann','template.set','plain','{}','127.0.0.1','fields',NULL,NULL);
-INSERT INTO "audit" VALUES(9,'2026-12-30 02:26:07.803218','ann','key.add','runrig-fields','{"writes": true}','127.0.0.1','fields',NULL,NULL);
-INSERT INTO "audit" VALUES(10,'2026-12-30 02:26:09.067913','ann','repository.add','maps','{}','127.0.0.1','fields',NULL,NULL);
-INSERT INTO "audit" VALUES(11,'2026-12-30 02:26:09.912368','ann','repository.push','maps','{"refs": ["refs/heads/main", "refs/tags/v1"], "count": 2}','127.0.0.1','fields',NULL,NULL);
-INSERT INTO "audit" VALUES(12,'2026-12-30 02:26:10.826593','ann','run.add','train-82926f119c90','{}',NULL,'fields','local',NULL);
-INSERT INTO "audit" VALUES(13,'2026-12-30 02:26:12.219743','ann','model.add','crops@1','{"run": "train-82926f119c90"}',NULL,'fields',NULL,NULL);
-INSERT INTO "audit" VALUES(14,'2026-12-30 02:26:12.549299','ann','model.promote','crops@1','{"alias": "production"}','127.0.0.1','fields',NULL,NULL);
-INSERT INTO "audit" VALUES(15,'2026-12-30 02:26:12.864373','ann','run.add','fit','{}','127.0.0.1','fields','local',NULL);
-INSERT INTO "audit" VALUES(16,'2026-12-30 02:26:13.692388','ann','run.add','broken','{}','127.0.0.1','fields','local',NULL);
-INSERT INTO "audit" VALUES(17,'2026-12-30 02:26:14.219599','ann','volume.add','common','{}','127.0.0.1','fields','local',NULL);
-INSERT INTO "audit" VALUES(18,'2026-12-30 02:26:14.347907','ann','instance.add','desk','{}','127.0.0.1','fields','local',NULL);
-INSERT INTO "audit" VALUES(19,'2026-12-30 02:26:14.368366','ann','run.add','desk-g2tqt','{}','127.0.0.1','fields','local',NULL);
-INSERT INTO "audit" VALUES(20,'2026-12-30 02:26:14.721788','ann','instance.stop','desk','{}','127.0.0.1','fields','local',NULL);
-INSERT INTO "audit" VALUES(21,'2026-12-30 02:26:15.169437','ann','run.add','busy','{}','127.0.0.1','fields','local',NULL);
-INSERT INTO "audit" VALUES(22,'2026-12-30 02:26:15.329080','ann','run.add','waiting','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(1,'2026-12-30 02:35:06.588580','root','user.add','ann','{"projects": [], "email": "ann@example.org"}','127.0.0.1',NULL,NULL,NULL);
+INSERT INTO "audit" VALUES(2,'2026-12-30 02:35:06.721684','root','project.add','fields','{"owner": "ann", "clusters": ["local"], "trusted": true}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(3,'2026-12-30 02:35:06.827277','root','type.add','lean','{"displayName": "\u00c4lg", "flavor": "l40s", "unit": {"cpu": 1, "memory": "1Gi", "storage": "100Gi"}}','127.0.0.1',NULL,'local',NULL);
+INSERT INTO "audit" VALUES(4,'2026-12-30 02:35:06.987039','root','token.add','75c0923742f4','{"name": "token", "of": "ann", "expires": "2027-03-30"}','127.0.0.1',NULL,NULL,NULL);
+INSERT INTO "audit" VALUES(5,'2026-12-30 02:35:08.062608','ann','ssh-key.add','SHA256:ZkAslGjFiUHdGf/WUL8rQvkib4PTvQatUV0OUQSncCA','{"name": "laptop", "of": "ann"}','127.0.0.1',NULL,NULL,NULL);
+INSERT INTO "audit" VALUES(6,'2026-12-30 02:35:08.342475','ann','secret.set','PHRASE','{}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(7,'2026-12-30 02:35:08.522222','ann','registry.login','registry.example.org','{}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(8,'2026-12-30 02:35:08.650753','ann','template.set','plain','{}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(9,'2026-12-30 02:35:08.870224','ann','key.add','runrig-fields','{"writes": true}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(10,'2026-12-30 02:35:10.037008','ann','repository.add','maps','{}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(11,'2026-12-30 02:35:10.837781','ann','repository.push','maps','{"refs": ["refs/heads/main", "refs/tags/v1"], "count": 2}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(12,'2026-12-30 02:35:11.573606','ann','run.add','train-266b25648ac4','{}',NULL,'fields','local',NULL);
+INSERT INTO "audit" VALUES(13,'2026-12-30 02:35:13.157481','ann','model.add','crops@1','{"run": "train-266b25648ac4"}',NULL,'fields',NULL,NULL);
+INSERT INTO "audit" VALUES(14,'2026-12-30 02:35:13.521758','ann','model.promote','crops@1','{"alias": "production"}','127.0.0.1','fields',NULL,NULL);
+INSERT INTO "audit" VALUES(15,'2026-12-30 02:35:14.090616','ann','run.add','fit','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(16,'2026-12-30 02:35:15.117806','ann','run.add','broken','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(17,'2026-12-30 02:35:15.649937','ann','volume.add','common','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(18,'2026-12-30 02:35:15.838824','ann','instance.add','desk','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(19,'2026-12-30 02:35:15.889053','ann','run.add','desk-wjtnz','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(20,'2026-12-30 02:35:16.464313','ann','instance.stop','desk','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(21,'2026-12-30 02:35:16.976985','ann','run.add','busy','{}','127.0.0.1','fields','local',NULL);
+INSERT INTO "audit" VALUES(22,'2026-12-30 02:35:17.132751','ann','run.add','waiting','{}','127.0.0.1','fields','local',NULL);
 CREATE TABLE bucket_keys (
 	access VARCHAR NOT NULL, 
 	bucket VARCHAR NOT NULL, 
@@ -69,8 +69,8 @@ CREATE TABLE bucket_keys (
 	ended BOOLEAN NOT NULL, 
 	CONSTRAINT pk_bucket_keys PRIMARY KEY (access)
 );
-INSERT INTO "bucket_keys" VALUES('RRBEDD038D2509BC154C','8982e4b72b4bdf14','ann',NULL,1,1,NULL,0);
-INSERT INTO "bucket_keys" VALUES('RR98CECFE1C83BD94D29','8982e4b72b4bdf14',NULL,NULL,1,1,NULL,0);
+INSERT INTO "bucket_keys" VALUES('RR525163D8529FB8B553','96a8ee35c964f197','ann',NULL,1,1,NULL,0);
+INSERT INTO "bucket_keys" VALUES('RRC5B56B9513AF8240D7','96a8ee35c964f197',NULL,NULL,1,1,NULL,0);
 CREATE TABLE buckets (
 	id VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
@@ -85,11 +85,11 @@ CREATE TABLE buckets (
 	busy_until DATETIME, 
 	CONSTRAINT pk_buckets PRIMARY KEY (id)
 );
-INSERT INTO "buckets" VALUES('8982e4b72b4bdf14','runrig-fields','fields',NULL,0,'folder',NULL,NULL,'448ed20effbabcf62574fc76bd0a0f33','["ann", "root"]',NULL);
-INSERT INTO "buckets" VALUES('6b242f163fce8541','user-ann',NULL,'ann',0,NULL,NULL,NULL,NULL,'[]',NULL);
-INSERT INTO "buckets" VALUES('64c12b82d27da363','vault-64c12b82d27da363',NULL,NULL,1,'folder',NULL,NULL,'c7a5bc9152f7320c053530fafa409638','[]',NULL);
-INSERT INTO "buckets" VALUES('a081facb4915cb11','runrig-default','default',NULL,0,NULL,NULL,NULL,NULL,'[]',NULL);
-INSERT INTO "buckets" VALUES('6e0232e8348431fd','user-root',NULL,'root',0,NULL,NULL,NULL,NULL,'[]',NULL);
+INSERT INTO "buckets" VALUES('96a8ee35c964f197','runrig-fields','fields',NULL,0,'folder',NULL,NULL,'a54a4538fa3a83334cbe3e5969a56a1c','["ann", "root"]',NULL);
+INSERT INTO "buckets" VALUES('000fbe25cd68ccad','user-ann',NULL,'ann',0,NULL,NULL,NULL,NULL,'[]',NULL);
+INSERT INTO "buckets" VALUES('4a23e0750876a833','vault-4a23e0750876a833',NULL,NULL,1,'folder',NULL,NULL,'524d292c909bab8f053530fafa409638','[]',NULL);
+INSERT INTO "buckets" VALUES('1e82bc4cdb7b21c3','runrig-default','default',NULL,0,NULL,NULL,NULL,NULL,'[]',NULL);
+INSERT INTO "buckets" VALUES('0e0183aa8bc999ed','user-root',NULL,'root',0,NULL,NULL,NULL,NULL,'[]',NULL);
 CREATE TABLE cluster_credentials (
 	name VARCHAR NOT NULL, 
 	identity VARCHAR NOT NULL, 
@@ -142,9 +142,9 @@ CREATE TABLE holdings (
 	simulated BOOLEAN NOT NULL, 
 	CONSTRAINT pk_holdings PRIMARY KEY (run, attempt)
 );
-INSERT INTO "holdings" VALUES('train-82926f119c90',1,1.79859757091623091696e+09,1.79859757163826894758e+09,0.25,NULL,0.0,1);
-INSERT INTO "holdings" VALUES('fit',1,1.7985975728874759674e+09,1.79859757331154298783e+09,1.0,NULL,0.0,1);
-INSERT INTO "holdings" VALUES('busy',1,1.7985975751879410743e+09,NULL,2.0,NULL,0.0,1);
+INSERT INTO "holdings" VALUES('train-266b25648ac4',1,1.79859811165195703505e+09,1.79859811234761595723e+09,0.25,NULL,0.0,1);
+INSERT INTO "holdings" VALUES('fit',1,1.79859811411475396152e+09,1.79859811471540808683e+09,1.0,0.0,1.0,1);
+INSERT INTO "holdings" VALUES('busy',1,1.7985981169891169071e+09,NULL,2.0,NULL,0.0,1);
 CREATE TABLE idle_policies (
 	project VARCHAR NOT NULL, 
 	document TEXT NOT NULL, 
@@ -163,11 +163,11 @@ CREATE TABLE instance_types (
 	document TEXT NOT NULL, sort_key VARCHAR DEFAULT '' NOT NULL, search_key VARCHAR DEFAULT '' NOT NULL, 
 	CONSTRAINT pk_instance_types PRIMARY KEY (cluster, name)
 );
-INSERT INTO "instance_types" VALUES('local','cpu-only-linux-amd64','{"name":"cpu-only-linux-amd64","revision":22,"displayName":null,"cluster":"local","flavor":"CPU-only","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":1,"memory":"2Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":14,"remaining":14}},"profiles":{},"limits":null,"simulated":true,"asOf":null}','cpu-only-linux-amd64','cpu-only-linux-amd64
+INSERT INTO "instance_types" VALUES('local','cpu-only-linux-amd64','{"name":"cpu-only-linux-amd64","revision":21,"displayName":null,"cluster":"local","flavor":"CPU-only","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":1,"memory":"2Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":14,"remaining":14}},"profiles":{},"limits":null,"simulated":true,"asOf":null}','cpu-only-linux-amd64','cpu-only-linux-amd64
 ');
-INSERT INTO "instance_types" VALUES('local','nvidia-l40s-linux-amd64','{"name":"nvidia-l40s-linux-amd64","revision":22,"displayName":null,"cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":8,"memory":"100Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}','nvidia-l40s-linux-amd64','nvidia-l40s-linux-amd64
+INSERT INTO "instance_types" VALUES('local','nvidia-l40s-linux-amd64','{"name":"nvidia-l40s-linux-amd64","revision":21,"displayName":null,"cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":8,"memory":"100Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}','nvidia-l40s-linux-amd64','nvidia-l40s-linux-amd64
 ');
-INSERT INTO "instance_types" VALUES('local','lean','{"name":"lean","revision":22,"displayName":"Älg","cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":false,"unit":{"cpu":1,"memory":"1Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}','alg','lean
+INSERT INTO "instance_types" VALUES('local','lean','{"name":"lean","revision":21,"displayName":"Älg","cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":false,"unit":{"cpu":1,"memory":"1Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}','alg','lean
 älg');
 CREATE TABLE instances (
 	name VARCHAR NOT NULL, 
@@ -178,18 +178,18 @@ CREATE TABLE instances (
 	active_at DATETIME, 
 	CONSTRAINT pk_instances PRIMARY KEY (name)
 );
-INSERT INTO "instances" VALUES('desk','fields','ann','desk-g2tqt','{"id":"workspace-6a28ef3e9efe4c458c1587c40228f961","owner":"ann","createdAt":"2026-12-30T02:26:14.330243Z","wish":{"image":null,"command":["sh","-c","echo start >> notes; cat notes; exec sleep 600"],"env":{},"ports":[],"volumes":[],"type":"cpu-only-linux-amd64","gpus":null,"shares":null,"slice":null,"compute":null,"partition":null,"cpus":null,"name":"desk","project":"fields","cluster":"local","template":"shell","secrets":[],"storage":"15Gi","shared":false},"demand":{"type":"cpu-only-linux-amd64","flavor":"CPU-only","os":"linux","arch":"amd64","ask":{"mode":"cpu","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"2Gi"},"runs":["desk-g2tqt"],"askedAt":"2026-12-30T02:26:14.342396Z","image":null,"ports":[],"mounted":[],"warnings":[],"answered":false,"extendedUntil":null,"warnedOf":null,"deleting":false}',NULL);
+INSERT INTO "instances" VALUES('desk','fields','ann','desk-wjtnz','{"id":"workspace-9b6fcfc14be94ce689691e307ffef89c","owner":"ann","createdAt":"2026-12-30T02:35:15.815140Z","wish":{"image":null,"command":["sh","-c","echo start >> notes; cat notes; exec sleep 600"],"env":{},"ports":[],"volumes":[],"type":"cpu-only-linux-amd64","gpus":null,"shares":null,"slice":null,"compute":null,"partition":null,"cpus":null,"name":"desk","project":"fields","cluster":"local","template":"shell","secrets":[],"storage":"15Gi","shared":false},"demand":{"type":"cpu-only-linux-amd64","flavor":"CPU-only","os":"linux","arch":"amd64","ask":{"mode":"cpu","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"2Gi"},"runs":["desk-wjtnz"],"askedAt":"2026-12-30T02:35:15.837332Z","image":null,"ports":[],"mounted":[],"warnings":[],"answered":false,"extendedUntil":null,"warnedOf":null,"deleting":false}',NULL);
 CREATE TABLE local_resources (
 	kind VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
 	document TEXT NOT NULL, 
 	CONSTRAINT pk_local_resources PRIMARY KEY (kind, name)
 );
-INSERT INTO "local_resources" VALUES('InstanceType','cpu-only-linux-amd64','{"name":"cpu-only-linux-amd64","revision":22,"displayName":null,"cluster":"local","flavor":"CPU-only","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":1,"memory":"2Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":14,"remaining":14}},"profiles":{},"limits":null,"simulated":true,"asOf":null}');
-INSERT INTO "local_resources" VALUES('InstanceType','nvidia-l40s-linux-amd64','{"name":"nvidia-l40s-linux-amd64","revision":22,"displayName":null,"cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":8,"memory":"100Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}');
-INSERT INTO "local_resources" VALUES('InstanceType','lean','{"name":"lean","revision":22,"displayName":"Älg","cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":false,"unit":{"cpu":1,"memory":"1Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}');
-INSERT INTO "local_resources" VALUES('Workload','busy','{"name":"busy","revision":24,"uid":"6c893e032ce149ba93874446eadaeb50","project":"fields","createdAt":"2026-12-30T02:26:15.167992Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","environment":{"PATH":"/usr/bin:/bin"},"umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Running","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null},{"card":"GPU-fab1dabe-e1be-56a8-933d-4bf5f28fad7f","index":1,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:26:15.187941Z","bound":false,"startedAt":"2026-12-30T02:26:15.495273Z","endedAt":null,"exitCode":null,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":null}}');
-INSERT INTO "local_resources" VALUES('Workload','waiting','{"name":"waiting","revision":23,"uid":"3c99ddf184574c789d0f06be1ddf98c5","project":"fields","createdAt":"2026-12-30T02:26:15.327274Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","environment":{"PATH":"/usr/bin:/bin"},"umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Queued","reason":"waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)","demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[],"endedAt":null}}');
+INSERT INTO "local_resources" VALUES('InstanceType','cpu-only-linux-amd64','{"name":"cpu-only-linux-amd64","revision":21,"displayName":null,"cluster":"local","flavor":"CPU-only","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":1,"memory":"2Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":14,"remaining":14}},"profiles":{},"limits":null,"simulated":true,"asOf":null}');
+INSERT INTO "local_resources" VALUES('InstanceType','nvidia-l40s-linux-amd64','{"name":"nvidia-l40s-linux-amd64","revision":21,"displayName":null,"cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":true,"unit":{"cpu":8,"memory":"100Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}');
+INSERT INTO "local_resources" VALUES('InstanceType','lean','{"name":"lean","revision":21,"displayName":"Älg","cluster":"local","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","state":"Active","derived":false,"unit":{"cpu":1,"memory":"1Gi","storage":"100Gi"},"capacity":{"exclusive":{"onceMaxRequest":0,"remaining":0},"shared":{"onceMaxRequest":0,"remaining":0},"sliced":{"onceMaxRequest":0,"remaining":0},"partitioned":{"onceMaxRequest":0,"remaining":0},"cpu":{"onceMaxRequest":0,"remaining":0}},"profiles":{},"limits":{"memory":"watched","compute":"accounted","by":null},"simulated":true,"asOf":null}');
+INSERT INTO "local_resources" VALUES('Workload','busy','{"name":"busy","revision":23,"uid":"07463e0ae67b45c88d9fddb5aaecd3e5","project":"fields","createdAt":"2026-12-30T02:35:16.973760Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","environment":{"PATH":"/usr/bin:/bin"},"umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Running","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null},{"card":"GPU-fab1dabe-e1be-56a8-933d-4bf5f28fad7f","index":1,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:35:16.989117Z","bound":false,"startedAt":"2026-12-30T02:35:17.208225Z","endedAt":null,"exitCode":null,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":null}}');
+INSERT INTO "local_resources" VALUES('Workload','waiting','{"name":"waiting","revision":22,"uid":"0b83f96e770146ea956f6b743cb8cc7c","project":"fields","createdAt":"2026-12-30T02:35:17.125459Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","environment":{"PATH":"/usr/bin:/bin"},"umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Queued","reason":"waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)","demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[],"endedAt":null}}');
 CREATE TABLE members (
 	project VARCHAR NOT NULL, 
 	user VARCHAR NOT NULL, 
@@ -220,7 +220,7 @@ CREATE TABLE model_versions (
 	note TEXT, 
 	CONSTRAINT pk_model_versions PRIMARY KEY (project, model, version)
 );
-INSERT INTO "model_versions" VALUES('fields','crops',1,'train-82926f119c90','',3,'ann','2026-12-30 02:26:12.198672',0,'aabf88735d516cda7a6fce5acc6ec594587cc4ca',NULL);
+INSERT INTO "model_versions" VALUES('fields','crops',1,'train-266b25648ac4','',3,'ann','2026-12-30 02:35:13.143888',0,'c79176ab88ce987675bb4dcaa09bf92309c0fa9d',NULL);
 CREATE TABLE nodes (
 	cluster VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
@@ -247,9 +247,9 @@ CREATE TABLE notices (
 	read BOOLEAN NOT NULL, 
 	project VARCHAR
 );
-INSERT INTO "notices" VALUES(1,'2026-12-30 02:26:12.249420','ann','pipeline.succeeded','maps-82926f119c90','pipeline maps-82926f119c90 succeeded',0,'fields');
-INSERT INTO "notices" VALUES(2,'2026-12-30 02:26:13.520775','ann','run.succeeded','fit','run fit succeeded',0,'fields');
-INSERT INTO "notices" VALUES(3,'2026-12-30 02:26:14.101630','ann','run.failed','broken','run broken failed: exited with status 3',0,'fields');
+INSERT INTO "notices" VALUES(1,'2026-12-30 02:35:13.257651','ann','pipeline.succeeded','maps-266b25648ac4','pipeline maps-266b25648ac4 succeeded',0,'fields');
+INSERT INTO "notices" VALUES(2,'2026-12-30 02:35:15.010058','ann','run.succeeded','fit','run fit succeeded',0,'fields');
+INSERT INTO "notices" VALUES(3,'2026-12-30 02:35:15.399532','ann','run.failed','broken','run broken failed: exited with status 3',0,'fields');
 CREATE TABLE parcels (
 	"key" VARCHAR NOT NULL, 
 	vault VARCHAR NOT NULL, 
@@ -261,10 +261,10 @@ CREATE TABLE parcels (
 	state VARCHAR NOT NULL, 
 	CONSTRAINT pk_parcels PRIMARY KEY ("key")
 );
-INSERT INTO "parcels" VALUES('code/commit-aabf88735d516cda7a6fce5acc6ec594587cc4ca.d687ba691a56.zip','vault-64c12b82d27da363','fields','code','commit-aabf88735d516cda7a6fce5acc6ec594587cc4ca',327,'2026-12-30 02:26:10.666678','kept');
-INSERT INTO "parcels" VALUES('outputs/train-82926f119c90.e23b7d4cabb2.zip','vault-64c12b82d27da363','fields','outputs','train-82926f119c90',103,'2026-12-30 02:26:11.863222','kept');
-INSERT INTO "parcels" VALUES('code/sha256-fae9fec6ddb3b235d4bd2bad63afdb9c4cd5ba4029e1c2c33a10d6fac63f3613.0f2f50b16b62.zip','vault-64c12b82d27da363','fields','code','sha256-fae9fec6ddb3b235d4bd2bad63afdb9c4cd5ba4029e1c2c33a10d6fac63f3613',172,'2026-12-30 02:26:12.808232','kept');
-INSERT INTO "parcels" VALUES('outputs/fit.981d6b420b2b.zip','vault-64c12b82d27da363','fields','outputs','fit',109,'2026-12-30 02:26:13.453829','kept');
+INSERT INTO "parcels" VALUES('code/commit-c79176ab88ce987675bb4dcaa09bf92309c0fa9d.fdd09c6d8320.zip','vault-4a23e0750876a833','fields','code','commit-c79176ab88ce987675bb4dcaa09bf92309c0fa9d',327,'2026-12-30 02:35:11.455233','kept');
+INSERT INTO "parcels" VALUES('outputs/train-266b25648ac4.df671b9a5a4c.zip','vault-4a23e0750876a833','fields','outputs','train-266b25648ac4',103,'2026-12-30 02:35:12.545588','kept');
+INSERT INTO "parcels" VALUES('code/sha256-fae9fec6ddb3b235d4bd2bad63afdb9c4cd5ba4029e1c2c33a10d6fac63f3613.2f17b7b5cea6.zip','vault-4a23e0750876a833','fields','code','sha256-fae9fec6ddb3b235d4bd2bad63afdb9c4cd5ba4029e1c2c33a10d6fac63f3613',172,'2026-12-30 02:35:13.960698','kept');
+INSERT INTO "parcels" VALUES('outputs/fit.ccf1a26043f8.zip','vault-4a23e0750876a833','fields','outputs','fit',109,'2026-12-30 02:35:14.883597','kept');
 CREATE TABLE pipelines (
 	name VARCHAR NOT NULL, 
 	project VARCHAR NOT NULL, 
@@ -283,7 +283,7 @@ CREATE TABLE pipelines (
 	stopped_by VARCHAR, 
 	CONSTRAINT pk_pipelines PRIMARY KEY (name)
 );
-INSERT INTO "pipelines" VALUES('maps-82926f119c90','fields','ann','859e8b251a46e08214d46767701cd56e','aabf88735d516cda7a6fce5acc6ec594587cc4ca','2026-12-30 02:26:10.118733',1,'{"name":"maps-82926f119c90","project":"fields","repository":"maps","commit":"aabf88735d516cda7a6fce5acc6ec594587cc4ca","subject":"Change","user":"ann","kind":"push","cause":"main","event":{},"phase":"Succeeded","steps":[{"name":"train","job":"train","builds":false,"parameters":{},"needs":[],"state":"Succeeded","reason":"made crops@1","runs":["train-82926f119c90"],"image":null,"tag":null}],"createdAt":"2026-12-30T02:26:10.118733Z","endedAt":"2026-12-30T02:26:12.247007Z"}','{"jobs":{"train":{"secrets":[],"models":[],"inputs":[],"type":"lean","slice":25,"env":{},"run":"echo trained; echo 42 > $RUNRIG_OUTPUT/w","needs":[],"matrix":{},"retries":0,"publish":{"model":"crops","path":""}}},"variables":{"RUNRIG_REF":"refs/heads/main","RUNRIG_BRANCH":"main","RUNRIG_EVENT":"push","RUNRIG_REPOSITORY":"maps","RUNRIG_COMMIT":"aabf88735d516cda7a6fce5acc6ec594587cc4ca","RUNRIG_PIPELINE":"maps-82926f119c90"},"images":{}}','{"event": "push", "repository": "maps", "commit": "aabf88735d516cda7a6fce5acc6ec594587cc4ca", "pipeline": "maps-82926f119c90", "ref": "refs/heads/main", "branch": "main", "before": null, "user": "ann"}',0,1,NULL,NULL,NULL);
+INSERT INTO "pipelines" VALUES('maps-266b25648ac4','fields','ann','8742d419bb0cdd34b70d239c007168f1','c79176ab88ce987675bb4dcaa09bf92309c0fa9d','2026-12-30 02:35:11.020971',1,'{"name":"maps-266b25648ac4","project":"fields","repository":"maps","commit":"c79176ab88ce987675bb4dcaa09bf92309c0fa9d","subject":"Change","user":"ann","kind":"push","cause":"main","event":{},"phase":"Succeeded","steps":[{"name":"train","job":"train","builds":false,"parameters":{},"needs":[],"state":"Succeeded","reason":"made crops@1","runs":["train-266b25648ac4"],"image":null,"tag":null}],"createdAt":"2026-12-30T02:35:11.020971Z","endedAt":"2026-12-30T02:35:13.255317Z"}','{"jobs":{"train":{"secrets":[],"models":[],"inputs":[],"type":"lean","slice":25,"env":{},"run":"echo trained; echo 42 > $RUNRIG_OUTPUT/w","needs":[],"matrix":{},"retries":0,"publish":{"model":"crops","path":""}}},"variables":{"RUNRIG_REF":"refs/heads/main","RUNRIG_BRANCH":"main","RUNRIG_EVENT":"push","RUNRIG_REPOSITORY":"maps","RUNRIG_COMMIT":"c79176ab88ce987675bb4dcaa09bf92309c0fa9d","RUNRIG_PIPELINE":"maps-266b25648ac4"},"images":{}}','{"event": "push", "repository": "maps", "commit": "c79176ab88ce987675bb4dcaa09bf92309c0fa9d", "pipeline": "maps-266b25648ac4", "ref": "refs/heads/main", "branch": "main", "before": null, "user": "ann"}',0,1,NULL,NULL,NULL);
 CREATE TABLE projects (
 	name VARCHAR NOT NULL, 
 	private BOOLEAN NOT NULL, 
@@ -292,8 +292,8 @@ CREATE TABLE projects (
 	display_name TEXT, 
 	CONSTRAINT pk_projects PRIMARY KEY (name)
 );
-INSERT INTO "projects" VALUES('default',1,0,'2026-12-30 02:26:02.221022',NULL);
-INSERT INTO "projects" VALUES('fields',0,1,'2026-12-30 02:26:05.802667',NULL);
+INSERT INTO "projects" VALUES('default',1,0,'2026-12-30 02:35:03.682160',NULL);
+INSERT INTO "projects" VALUES('fields',0,1,'2026-12-30 02:35:06.700371',NULL);
 CREATE TABLE pushes (
 	number INTEGER NOT NULL, 
 	id VARCHAR NOT NULL, 
@@ -309,15 +309,15 @@ CREATE TABLE pushes (
 	lines JSON, 
 	CONSTRAINT pk_pushes PRIMARY KEY (number)
 );
-INSERT INTO "pushes" VALUES(1,'05e0c2ce0e9dd064a1e6ac2c','859e8b251a46e08214d46767701cd56e','2026-12-30 02:26:09.903095','ann','refs/heads/main',NULL,'aabf88735d516cda7a6fce5acc6ec594587cc4ca',0,1,0,'["Pipeline maps-82926f119c90: follow it with `runrig pipelines wait maps-82926f119c90`.", "  train: run train-82926f119c90"]');
-INSERT INTO "pushes" VALUES(2,'1eefc239fc057159f3da4d43','859e8b251a46e08214d46767701cd56e','2026-12-30 02:26:09.903095','ann','refs/tags/v1',NULL,'aabf88735d516cda7a6fce5acc6ec594587cc4ca',0,1,0,'["runrig.yaml is sound, and has no job for this push."]');
+INSERT INTO "pushes" VALUES(1,'88f36639cd6774e227c32944','8742d419bb0cdd34b70d239c007168f1','2026-12-30 02:35:10.828839','ann','refs/heads/main',NULL,'c79176ab88ce987675bb4dcaa09bf92309c0fa9d',0,1,0,'["Pipeline maps-266b25648ac4: follow it with `runrig pipelines wait maps-266b25648ac4`.", "  train: run train-266b25648ac4"]');
+INSERT INTO "pushes" VALUES(2,'b437767cb207fc642ad9340e','8742d419bb0cdd34b70d239c007168f1','2026-12-30 02:35:10.828839','ann','refs/tags/v1',NULL,'c79176ab88ce987675bb4dcaa09bf92309c0fa9d',0,1,0,'["runrig.yaml is sound, and has no job for this push."]');
 CREATE TABLE registry_logins (
 	project VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
 	document TEXT NOT NULL, 
 	CONSTRAINT pk_registry_logins PRIMARY KEY (project, name)
 );
-INSERT INTO "registry_logins" VALUES('fields','registry.example.org','gAAAAABrNGu_pJf4ifptZQ12lexGflFuHZUmHyF_uiqCnihfiBTA2Z-Ag8Wr3YfBDQmToaz7wVpCC-u6YyiCs4Ke1GHm8Oc_cOHgbhIIBk-5hENj5KCtq4joatRFxSentfJ98RLPQCOV1NjR-Bq83SmtawbIqRUUDZkQkmfn3VSeEKSuQH_cCZOYXHGOK0w983sEGDK7a34T');
+INSERT INTO "registry_logins" VALUES('fields','registry.example.org','gAAAAABrNG3cjv-7ECDzG0ey-WDX3L5AExTJJMILNqaYD9X2B4EpJ0RvniF8-pGVCFr5bTvTcrv2BTe7iBqeAGg8u1rOKaMMJtIhYu2hCekJGEW0T7b4z-7VTXGx6eXfb51GwbUEF2YlBEqOyOc-z_--di6LK-fhCMUYkLFS_5CowFYL98kvpMJwKmMSjn8TeQfONGltxON-');
 CREATE TABLE removed_repositories (
 	id VARCHAR NOT NULL, 
 	CONSTRAINT pk_removed_repositories PRIMARY KEY (id)
@@ -340,15 +340,15 @@ CREATE TABLE repositories (
 	CONSTRAINT pk_repositories PRIMARY KEY (id), 
 	CONSTRAINT uq_repositories_project_name UNIQUE (project, name)
 );
-INSERT INTO "repositories" VALUES('859e8b251a46e08214d46767701cd56e','fields','maps','main','ann','2026-12-30 02:26:09.048065','2026-12-30 02:26:09.903095',NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "repositories" VALUES('8742d419bb0cdd34b70d239c007168f1','fields','maps','main','ann','2026-12-30 02:35:10.002296','2026-12-30 02:35:10.828839',NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE TABLE repository_refs (
 	repository VARCHAR NOT NULL, 
 	ref VARCHAR NOT NULL, 
 	"commit" VARCHAR NOT NULL, 
 	CONSTRAINT pk_repository_refs PRIMARY KEY (repository, ref)
 );
-INSERT INTO "repository_refs" VALUES('859e8b251a46e08214d46767701cd56e','refs/heads/main','aabf88735d516cda7a6fce5acc6ec594587cc4ca');
-INSERT INTO "repository_refs" VALUES('859e8b251a46e08214d46767701cd56e','refs/tags/v1','aabf88735d516cda7a6fce5acc6ec594587cc4ca');
+INSERT INTO "repository_refs" VALUES('8742d419bb0cdd34b70d239c007168f1','refs/heads/main','c79176ab88ce987675bb4dcaa09bf92309c0fa9d');
+INSERT INTO "repository_refs" VALUES('8742d419bb0cdd34b70d239c007168f1','refs/tags/v1','c79176ab88ce987675bb4dcaa09bf92309c0fa9d');
 CREATE TABLE revisions (
 	id INTEGER NOT NULL, 
 	repository VARCHAR NOT NULL, 
@@ -360,18 +360,18 @@ CREATE TABLE revisions (
 	jobs TEXT, 
 	CONSTRAINT pk_revisions PRIMARY KEY (id)
 );
-INSERT INTO "revisions" VALUES(1,'859e8b251a46e08214d46767701cd56e','aabf88735d516cda7a6fce5acc6ec594587cc4ca','Change','ann',0,'{}','{"jobs":{"train":{"secrets":[],"models":[],"inputs":[],"type":"lean","slice":25,"env":{},"on":[{"push":{"branches":[],"tags":[],"paths":[]}}],"run":"echo trained; echo 42 > $RUNRIG_OUTPUT/w","needs":[],"matrix":{},"retries":0,"publish":{"model":"crops","path":""}},"map":{"secrets":[],"models":[],"inputs":[],"env":{},"on":[{"object":{"batch":1,"wait":"30s","maxChain":25,"prefix":"incoming/","suffix":""}}],"run":"true","needs":[],"matrix":{},"retries":0}}}');
+INSERT INTO "revisions" VALUES(1,'8742d419bb0cdd34b70d239c007168f1','c79176ab88ce987675bb4dcaa09bf92309c0fa9d','Change','ann',0,'{}','{"jobs":{"train":{"secrets":[],"models":[],"inputs":[],"type":"lean","slice":25,"env":{},"on":[{"push":{"branches":[],"tags":[],"paths":[]}}],"run":"echo trained; echo 42 > $RUNRIG_OUTPUT/w","needs":[],"matrix":{},"retries":0,"publish":{"model":"crops","path":""}},"map":{"secrets":[],"models":[],"inputs":[],"env":{},"on":[{"object":{"batch":1,"wait":"30s","maxChain":25,"prefix":"incoming/","suffix":""}}],"run":"true","needs":[],"matrix":{},"retries":0}}}');
 CREATE TABLE run_claims (
 	name VARCHAR NOT NULL, 
 	at DATETIME NOT NULL, cluster VARCHAR, 
 	CONSTRAINT pk_run_claims PRIMARY KEY (name)
 );
-INSERT INTO "run_claims" VALUES('train-82926f119c90','2026-12-30 02:26:10.825731','local');
-INSERT INTO "run_claims" VALUES('fit','2026-12-30 02:26:12.863707','local');
-INSERT INTO "run_claims" VALUES('broken','2026-12-30 02:26:13.692086','local');
-INSERT INTO "run_claims" VALUES('desk-g2tqt','2026-12-30 02:26:14.368198','local');
-INSERT INTO "run_claims" VALUES('busy','2026-12-30 02:26:15.169188','local');
-INSERT INTO "run_claims" VALUES('waiting','2026-12-30 02:26:15.328858','local');
+INSERT INTO "run_claims" VALUES('train-266b25648ac4','2026-12-30 02:35:11.560796','local');
+INSERT INTO "run_claims" VALUES('fit','2026-12-30 02:35:14.080691','local');
+INSERT INTO "run_claims" VALUES('broken','2026-12-30 02:35:15.117519','local');
+INSERT INTO "run_claims" VALUES('desk-wjtnz','2026-12-30 02:35:15.888687','local');
+INSERT INTO "run_claims" VALUES('busy','2026-12-30 02:35:16.976716','local');
+INSERT INTO "run_claims" VALUES('waiting','2026-12-30 02:35:17.132509','local');
 CREATE TABLE run_masks (
 	run VARCHAR NOT NULL, 
 	sealed TEXT NOT NULL, 
@@ -387,12 +387,12 @@ CREATE TABLE runs (
 	document TEXT NOT NULL, placed BOOLEAN DEFAULT 0 NOT NULL, notes JSON DEFAULT '[]' NOT NULL, 
 	CONSTRAINT pk_runs PRIMARY KEY (name)
 );
-INSERT INTO "runs" VALUES('train-82926f119c90','local','fields','ann',1,'2026-12-30 02:26:10.800184','{"name":"train-82926f119c90","revision":6,"uid":"4da28978b45a4544b16a5ffef03207b2","project":"fields","createdAt":"2026-12-30T02:26:10.800184Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"sliced","amount":25,"compute":25,"profile":null},"command":["sh","-ec","echo trained; echo 42 > $RUNRIG_OUTPUT/w"],"image":null,"env":{"RUNRIG_REF":"refs/heads/main","RUNRIG_BRANCH":"main","RUNRIG_EVENT":"push","RUNRIG_REPOSITORY":"maps","RUNRIG_COMMIT":"aabf88735d516cda7a6fce5acc6ec594587cc4ca","RUNRIG_PIPELINE":"maps-82926f119c90","RUNRIG_JOB":"train"},"time":null,"origin":{"directory":null,"umask":18},"provenance":{"code":"commit-aabf88735d516cda7a6fce5acc6ec594587cc4ca","repository":"maps","commit":"aabf88735d516cda7a6fce5acc6ec594587cc4ca","pipeline":"maps-82926f119c90","job":"train","writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Succeeded","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"sliced","amount":25,"compute":25,"profile":null},"milliCpu":1000,"reservedMilliCpu":250,"memory":"256Mi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":25,"memoryMiB":11517,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:26:10.916231Z","bound":false,"startedAt":"2026-12-30T02:26:11.625080Z","endedAt":"2026-12-30T02:26:11.638269Z","exitCode":0,"use":null,"image":null,"limits":{"memory":"watched","compute":"accounted","by":null},"overrun":null}],"endedAt":"2026-12-30T02:26:11.638269Z"}}',0,'[["2026-12-30T02:26:11.063333+00:00", "Starting", "being launched"]]');
-INSERT INTO "runs" VALUES('fit','local','fields','ann',1,'2026-12-30 02:26:12.862302','{"name":"fit","revision":10,"uid":"b3cb708e00ba4988937c822f653a86ad","project":"fields","createdAt":"2026-12-30T02:26:12.862302Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":1,"compute":null,"profile":null},"command":["sh","fit.sh"],"image":null,"env":{},"time":null,"origin":{"directory":"/tmp/runrig-stored/code","umask":18},"provenance":{"code":"sha256-fae9fec6ddb3b235d4bd2bad63afdb9c4cd5ba4029e1c2c33a10d6fac63f3613","repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[{"folder":"models/crops","run":"train-82926f119c90","path":"","model":"crops","version":1}],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Succeeded","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"1Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:26:12.887476Z","bound":false,"startedAt":"2026-12-30T02:26:13.292676Z","endedAt":"2026-12-30T02:26:13.311543Z","exitCode":0,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":"2026-12-30T02:26:13.311543Z"}}',0,'[["2026-12-30T02:26:12.936864+00:00", "Starting", "being launched"]]');
-INSERT INTO "runs" VALUES('broken','local','fields','ann',1,'2026-12-30 02:26:13.682997','{"name":"broken","revision":14,"uid":"654e5770c3454be595e3d58ea5e016fd","project":"fields","createdAt":"2026-12-30T02:26:13.682997Z","spec":{"user":"ann","account":null,"confined":false,"type":null,"ask":null,"command":["sh","-c","echo oops; exit 3"],"image":null,"env":{},"time":null,"origin":{"directory":"/","umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Failed","reason":"exited with status 3","demand":{"type":"cpu-only-linux-amd64","flavor":"CPU-only","os":"linux","arch":"amd64","ask":{"mode":"cpu","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[],"simulated":true}],"placedAt":"2026-12-30T02:26:13.703363Z","bound":false,"startedAt":"2026-12-30T02:26:13.959354Z","endedAt":"2026-12-30T02:26:13.984073Z","exitCode":3,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":"2026-12-30T02:26:13.984073Z"}}',0,'[["2026-12-30T02:26:13.726491+00:00", "Starting", "being launched"]]');
-INSERT INTO "runs" VALUES('desk-g2tqt','local','fields','ann',1,'2026-12-30 02:26:14.367072','{"name":"desk-g2tqt","revision":20,"uid":"b6626f6581ec45ff9cdd25f078e5c933","project":"fields","createdAt":"2026-12-30T02:26:14.367072Z","spec":{"user":"ann","account":null,"confined":false,"type":"cpu-only-linux-amd64","ask":null,"command":["sh","-c","echo start >> notes; cat notes; exec sleep 600"],"image":null,"env":{},"time":null,"origin":{"directory":null,"umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":{"instance":"desk","disk":"workspace-6a28ef3e9efe4c458c1587c40228f961","mounts":[],"ports":{}},"stoppedBy":"ann"},"status":{"phase":"Stopped","reason":"stopped by ann","demand":{"type":"cpu-only-linux-amd64","flavor":"CPU-only","os":"linux","arch":"amd64","ask":{"mode":"cpu","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[],"simulated":true}],"placedAt":"2026-12-30T02:26:14.380605Z","bound":false,"startedAt":"2026-12-30T02:26:14.592914Z","endedAt":"2026-12-30T02:26:14.924358Z","exitCode":143,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":"2026-12-30T02:26:14.924358Z"}}',0,'[["2026-12-30T02:26:14.428595+00:00", "Starting", "being launched"], ["2026-12-30T02:26:14.805244+00:00", "Running", "being stopped by ann"]]');
-INSERT INTO "runs" VALUES('busy','local','fields','ann',0,'2026-12-30 02:26:15.167992','{"name":"busy","revision":24,"uid":"6c893e032ce149ba93874446eadaeb50","project":"fields","createdAt":"2026-12-30T02:26:15.167992Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Running","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null},{"card":"GPU-fab1dabe-e1be-56a8-933d-4bf5f28fad7f","index":1,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:26:15.187941Z","bound":false,"startedAt":"2026-12-30T02:26:15.495273Z","endedAt":null,"exitCode":null,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":null}}',1,'[["2026-12-30T02:26:15.213130+00:00", "Starting", "being launched"]]');
-INSERT INTO "runs" VALUES('waiting','local','fields','ann',0,'2026-12-30 02:26:15.327274','{"name":"waiting","revision":23,"uid":"3c99ddf184574c789d0f06be1ddf98c5","project":"fields","createdAt":"2026-12-30T02:26:15.327274Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Queued","reason":"waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)","demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[],"endedAt":null}}',0,'[["2026-12-30T02:26:15.376438+00:00", "Queued", "waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)"]]');
+INSERT INTO "runs" VALUES('train-266b25648ac4','local','fields','ann',1,'2026-12-30 02:35:11.522239','{"name":"train-266b25648ac4","revision":5,"uid":"51efcb13ae014d4fa2a800f6b534c9cb","project":"fields","createdAt":"2026-12-30T02:35:11.522239Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"sliced","amount":25,"compute":25,"profile":null},"command":["sh","-ec","echo trained; echo 42 > $RUNRIG_OUTPUT/w"],"image":null,"env":{"RUNRIG_REF":"refs/heads/main","RUNRIG_BRANCH":"main","RUNRIG_EVENT":"push","RUNRIG_REPOSITORY":"maps","RUNRIG_COMMIT":"c79176ab88ce987675bb4dcaa09bf92309c0fa9d","RUNRIG_PIPELINE":"maps-266b25648ac4","RUNRIG_JOB":"train"},"time":null,"origin":{"directory":null,"umask":18},"provenance":{"code":"commit-c79176ab88ce987675bb4dcaa09bf92309c0fa9d","repository":"maps","commit":"c79176ab88ce987675bb4dcaa09bf92309c0fa9d","pipeline":"maps-266b25648ac4","job":"train","writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Succeeded","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"sliced","amount":25,"compute":25,"profile":null},"milliCpu":1000,"reservedMilliCpu":250,"memory":"256Mi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":25,"memoryMiB":11517,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:35:11.651957Z","bound":false,"startedAt":"2026-12-30T02:35:12.338385Z","endedAt":"2026-12-30T02:35:12.347616Z","exitCode":0,"use":null,"image":null,"limits":{"memory":"watched","compute":"accounted","by":null},"overrun":null}],"endedAt":"2026-12-30T02:35:12.347616Z"}}',0,'[["2026-12-30T02:35:11.731587+00:00", "Starting", "being launched"]]');
+INSERT INTO "runs" VALUES('fit','local','fields','ann',1,'2026-12-30 02:35:14.065345','{"name":"fit","revision":9,"uid":"aa9f527979794897bea66fc9a9fd4325","project":"fields","createdAt":"2026-12-30T02:35:14.065345Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":1,"compute":null,"profile":null},"command":["sh","fit.sh"],"image":null,"env":{},"time":null,"origin":{"directory":"/tmp/runrig-stored/code","umask":18},"provenance":{"code":"sha256-fae9fec6ddb3b235d4bd2bad63afdb9c4cd5ba4029e1c2c33a10d6fac63f3613","repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[{"folder":"models/crops","run":"train-266b25648ac4","path":"","model":"crops","version":1}],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Succeeded","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"1Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:35:14.114754Z","bound":false,"startedAt":"2026-12-30T02:35:14.684185Z","endedAt":"2026-12-30T02:35:14.715408Z","exitCode":0,"use":{"seconds":5.0,"meanCards":0.0,"peakMemoryMiB":0,"cardMemoryMiB":46068},"image":null,"limits":null,"overrun":null}],"endedAt":"2026-12-30T02:35:14.715408Z"}}',0,'[["2026-12-30T02:35:14.158473+00:00", "Starting", "being launched"]]');
+INSERT INTO "runs" VALUES('broken','local','fields','ann',1,'2026-12-30 02:35:15.111657','{"name":"broken","revision":13,"uid":"32917a2a643747a3b31ef931e309e717","project":"fields","createdAt":"2026-12-30T02:35:15.111657Z","spec":{"user":"ann","account":null,"confined":false,"type":null,"ask":null,"command":["sh","-c","echo oops; exit 3"],"image":null,"env":{},"time":null,"origin":{"directory":"/","umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Failed","reason":"exited with status 3","demand":{"type":"cpu-only-linux-amd64","flavor":"CPU-only","os":"linux","arch":"amd64","ask":{"mode":"cpu","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[],"simulated":true}],"placedAt":"2026-12-30T02:35:15.130324Z","bound":false,"startedAt":"2026-12-30T02:35:15.339808Z","endedAt":"2026-12-30T02:35:15.346231Z","exitCode":3,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":"2026-12-30T02:35:15.346231Z"}}',0,'[["2026-12-30T02:35:15.183419+00:00", "Starting", "being launched"]]');
+INSERT INTO "runs" VALUES('desk-wjtnz','local','fields','ann',1,'2026-12-30 02:35:15.886033','{"name":"desk-wjtnz","revision":19,"uid":"995123907c6b49d280fcb0245332a2cc","project":"fields","createdAt":"2026-12-30T02:35:15.886033Z","spec":{"user":"ann","account":null,"confined":false,"type":"cpu-only-linux-amd64","ask":null,"command":["sh","-c","echo start >> notes; cat notes; exec sleep 600"],"image":null,"env":{},"time":null,"origin":{"directory":null,"umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":{"instance":"desk","disk":"workspace-9b6fcfc14be94ce689691e307ffef89c","mounts":[],"ports":{}},"stoppedBy":"ann"},"status":{"phase":"Stopped","reason":"stopped by ann","demand":{"type":"cpu-only-linux-amd64","flavor":"CPU-only","os":"linux","arch":"amd64","ask":{"mode":"cpu","amount":1,"compute":null,"profile":null},"milliCpu":1000,"reservedMilliCpu":1000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[],"simulated":true}],"placedAt":"2026-12-30T02:35:15.899472Z","bound":false,"startedAt":"2026-12-30T02:35:16.233062Z","endedAt":"2026-12-30T02:35:16.710256Z","exitCode":143,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":"2026-12-30T02:35:16.710256Z"}}',0,'[["2026-12-30T02:35:15.938674+00:00", "Starting", "being launched"], ["2026-12-30T02:35:16.575177+00:00", "Running", "being stopped by ann"]]');
+INSERT INTO "runs" VALUES('busy','local','fields','ann',0,'2026-12-30 02:35:16.973760','{"name":"busy","revision":23,"uid":"07463e0ae67b45c88d9fddb5aaecd3e5","project":"fields","createdAt":"2026-12-30T02:35:16.973760Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Running","reason":null,"demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[{"number":1,"members":[{"node":"a","grants":[{"card":"GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305","index":0,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null},{"card":"GPU-fab1dabe-e1be-56a8-933d-4bf5f28fad7f","index":1,"amount":1,"memoryMiB":46068,"start":null,"partition":null,"share":null}],"simulated":true}],"placedAt":"2026-12-30T02:35:16.989117Z","bound":false,"startedAt":"2026-12-30T02:35:17.208225Z","endedAt":null,"exitCode":null,"use":null,"image":null,"limits":null,"overrun":null}],"endedAt":null}}',1,'[["2026-12-30T02:35:17.025431+00:00", "Starting", "being launched"]]');
+INSERT INTO "runs" VALUES('waiting','local','fields','ann',0,'2026-12-30 02:35:17.125459','{"name":"waiting","revision":22,"uid":"0b83f96e770146ea956f6b743cb8cc7c","project":"fields","createdAt":"2026-12-30T02:35:17.125459Z","spec":{"user":"ann","account":null,"confined":false,"type":"lean","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"command":["sh","-c","echo began; while [ -e /tmp/runrig-stored/hold ]; do sleep 1; done"],"image":null,"env":{},"time":null,"origin":{"directory":"/","umask":18},"provenance":{"code":null,"repository":null,"commit":null,"pipeline":null,"job":null,"writer":null,"parameters":{},"inputs":[],"secrets":[],"rerunOf":null},"carriage":{"files":false,"variables":false,"login":false},"builds":false,"workspace":null,"stoppedBy":null},"status":{"phase":"Queued","reason":"waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)","demand":{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":2,"compute":null,"profile":null},"milliCpu":2000,"reservedMilliCpu":2000,"memory":"2Gi"},"attempts":[],"endedAt":null}}',0,'[["2026-12-30T02:35:17.161584+00:00", "Queued", "waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)"]]');
 CREATE TABLE secrets (
 	project VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
@@ -401,13 +401,13 @@ CREATE TABLE secrets (
 	changed_at DATETIME NOT NULL, 
 	CONSTRAINT pk_secrets PRIMARY KEY (project, name)
 );
-INSERT INTO "secrets" VALUES('fields','PHRASE','gAAAAABrNGu_7aPx2WwDFsB_wNvnGkG-wee56s_hUJzKH8JXFJliF7_ke1Dxd2jNH7XKfd8QQSwu17B2u4RBwkT6zx8Ytqn8zucnc0PESqQixTnoNKyPJgs=','ann','2026-12-30 02:26:07.303153');
+INSERT INTO "secrets" VALUES('fields','PHRASE','gAAAAABrNG3c0rTVtwa5Wap1HV0mipDyrxxzd4XaUI9WUrQN_9W-8YnJK39lnfs-6rECDP-wedgEb2Z-g2rrb6CzUUM_oSQhSjI2yceN4yT9ceGxKf_ed9s=','ann','2026-12-30 02:35:08.318743');
 CREATE TABLE server_facts (
 	name VARCHAR NOT NULL, 
 	value VARCHAR NOT NULL, 
 	CONSTRAINT pk_server_facts PRIMARY KEY (name)
 );
-INSERT INTO "server_facts" VALUES('id','05133e9e772cd28c');
+INSERT INTO "server_facts" VALUES('id','9edf424e81c75127');
 CREATE TABLE sign_in_attempts (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	user VARCHAR NOT NULL, 
@@ -422,7 +422,7 @@ CREATE TABLE ssh_keys (
 	created_at DATETIME NOT NULL, 
 	CONSTRAINT pk_ssh_keys PRIMARY KEY (fingerprint)
 );
-INSERT INTO "ssh_keys" VALUES('SHA256:ZkAslGjFiUHdGf/WUL8rQvkib4PTvQatUV0OUQSncCA','ann','laptop','ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f','2026-12-30 02:26:07.120992');
+INSERT INTO "ssh_keys" VALUES('SHA256:ZkAslGjFiUHdGf/WUL8rQvkib4PTvQatUV0OUQSncCA','ann','laptop','ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f','2026-12-30 02:35:08.062458');
 CREATE TABLE storage_offers (
 	cluster VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
@@ -441,7 +441,7 @@ CREATE TABLE tokens (
 	parent VARCHAR, 
 	CONSTRAINT pk_tokens PRIMARY KEY (id)
 );
-INSERT INTO "tokens" VALUES('be1a698fc65c','f384ea843e422e559c0415f85f9da5590277afe0a8130828b67963640e07e478','api','token','ann','2026-12-30 02:26:06.064645','2999-01-01 00:00:00.000000','2026-12-30 02:26:06.127493',NULL);
+INSERT INTO "tokens" VALUES('75c0923742f4','e03bf498510493591d192c1783c3a1a5bca1f7207756b94e04cc8a82247e42c8','api','token','ann','2026-12-30 02:35:06.941160','2999-01-01 00:00:00.000000','2026-12-30 02:35:07.023839',NULL);
 CREATE TABLE triggers (
 	id VARCHAR NOT NULL, 
 	repository VARCHAR NOT NULL, 
@@ -459,7 +459,7 @@ CREATE TABLE triggers (
 	note TEXT, 
 	CONSTRAINT pk_triggers PRIMARY KEY (id)
 );
-INSERT INTO "triggers" VALUES('694dd3d3f5f579653f2aee50','859e8b251a46e08214d46767701cd56e','fields','map','object','{"batch":1,"wait":"30s","maxChain":25,"prefix":"incoming/","suffix":""}','2026-12-30 02:26:10.082829',0,0,1,0,NULL,NULL,NULL);
+INSERT INTO "triggers" VALUES('ef4efdf62c8cfb3506a87c53','8742d419bb0cdd34b70d239c007168f1','fields','map','object','{"batch":1,"wait":"30s","maxChain":25,"prefix":"incoming/","suffix":""}','2026-12-30 02:35:11.000514',0,0,1,0,NULL,NULL,NULL);
 CREATE TABLE users (
 	name VARCHAR NOT NULL, 
 	administrator BOOLEAN NOT NULL, 
@@ -473,15 +473,15 @@ CREATE TABLE users (
 	subject VARCHAR, 
 	CONSTRAINT pk_users PRIMARY KEY (name)
 );
-INSERT INTO "users" VALUES('root',1,0,'all','2026-12-30 02:26:02.480676',NULL,NULL,NULL,NULL,NULL);
-INSERT INTO "users" VALUES('ann',0,0,'all','2026-12-30 02:26:05.728896',NULL,'ann@example.org',NULL,'$argon2id$v=19$m=65536,t=3,p=4$DQYYFHZUW7FPedI/AP/ivw$GXNtMwhdSdV1M8kJfVxBHB2jPmq/Oh4OXsw/v8nMneg',NULL);
+INSERT INTO "users" VALUES('root',1,0,'all','2026-12-30 02:35:03.964680',NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "users" VALUES('ann',0,0,'all','2026-12-30 02:35:06.588325',NULL,'ann@example.org',NULL,'$argon2id$v=19$m=65536,t=3,p=4$KEBNReQYgwElsKr9x2vMmA$SNLQ0DoyPV8Awju0qMzZiWbbLNs0eWVcN/qjzX0j9hI',NULL);
 CREATE TABLE volumes (
 	project VARCHAR NOT NULL, 
 	name VARCHAR NOT NULL, 
 	document TEXT NOT NULL, 
 	CONSTRAINT pk_volumes PRIMARY KEY (project, name)
 );
-INSERT INTO "volumes" VALUES('fields','common','{"volume":{"name":"common","project":"fields","cluster":"local","size":"1Gi","offer":null,"user":"ann","createdAt":"2026-12-30T02:26:14.204697Z","usedBy":[]},"disk":{"name":"volume-4b71f78037c849bf9accb7807a3095b5","revision":0,"project":"fields","size":"1Gi","shared":true,"storageClass":null,"nfs":null},"deleting":false}');
+INSERT INTO "volumes" VALUES('fields','common','{"volume":{"name":"common","project":"fields","cluster":"local","size":"1Gi","offer":null,"user":"ann","createdAt":"2026-12-30T02:35:15.642768Z","usedBy":[]},"disk":{"name":"volume-125ba33be212439da7f5ff8a0c190a1e","revision":0,"project":"fields","size":"1Gi","shared":true,"storageClass":null,"nfs":null},"deleting":false}');
 CREATE TABLE web_leases (
 	listener INTEGER NOT NULL, 
 	id VARCHAR NOT NULL, 

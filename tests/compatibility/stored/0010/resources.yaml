@@ -18,7 +18,7 @@
         ready: 1
         wanted: 1
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -63,7 +63,7 @@
         ready: 1
         wanted: 1
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -118,7 +118,7 @@
     status:
       cards: 2 x NVIDIA-L40S
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:17Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -165,12 +165,12 @@
         troubles: []
       owners:
       - namespace: runrig-fields
-        pod: sliced-dc6ccf72
+        pod: sliced-3a9ed5a1
         project: fields
         run: sliced
         user: runrig-fields
       - namespace: runrig-fields
-        pod: sent-d778874b
+        pod: sent-a2b909f8
         project: fields
         run: sent
         user: ann
@@ -216,7 +216,7 @@
     status:
       cards: 2 x NVIDIA-L40S
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:17Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -263,12 +263,12 @@
         troubles: []
       owners:
       - namespace: runrig-fields
-        pod: sliced-dc6ccf72
+        pod: sliced-3a9ed5a1
         project: fields
         run: sliced
         user: runrig-fields
       - namespace: runrig-fields
-        pod: sent-d778874b
+        pod: sent-a2b909f8
         project: fields
         run: sent
         user: ann
@@ -307,7 +307,7 @@
           onceMaxRequest: 70
           remaining: 70
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:17Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -350,7 +350,7 @@
           onceMaxRequest: 70
           remaining: 70
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:17Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -402,7 +402,7 @@
           onceMaxRequest: 0
           remaining: 0
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -441,7 +441,7 @@
           onceMaxRequest: 0
           remaining: 0
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -490,7 +490,7 @@
           onceMaxRequest: 70
           remaining: 70
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -532,7 +532,7 @@
           onceMaxRequest: 70
           remaining: 70
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -557,7 +557,7 @@
     spec: {}
     status:
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -568,7 +568,7 @@
     spec: {}
     status:
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -581,7 +581,7 @@
     kind: Workload
     metadata:
       annotations:
-        runrig.dev/created: '2026-12-30T02:26:18.072601+00:00'
+        runrig.dev/created: '2026-12-30T02:35:18.718624+00:00'
         runrig.dev/demand: '{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":1,"compute":null,"profile":null},"milliCpu":4000,"reservedMilliCpu":4000,"memory":"32Gi"}'
         runrig.dev/from-server: '{}'
       creationTimestamp: '2026-01-01T00:00:00Z'
@@ -612,14 +612,14 @@
           node: a
           simulated: false
         number: 1
-        placedAt: '2026-12-30T02:26:18.130056Z'
+        placedAt: '2026-12-30T02:35:18.772448Z'
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Scheduled
         status: 'True'
@@ -637,7 +637,7 @@
         type: lean
       node: a
       phase: Starting
-      pod: sent-d778874b
+      pod: sent-a2b909f8
       reason: being launched
       size: 1 whole card
   read:
@@ -662,14 +662,14 @@
           node: a
           simulated: false
         number: 1
-        placedAt: '2026-12-30T02:26:18.130056Z'
+        placedAt: '2026-12-30T02:35:18.772448Z'
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Scheduled
         status: 'True'
@@ -687,7 +687,7 @@
         type: lean
       node: a
       phase: Starting
-      pod: sent-d778874b
+      pod: sent-a2b909f8
       reason: being launched
       size: 1 whole card
     workload:
@@ -731,7 +731,7 @@
             node: a
             simulated: false
           number: 1
-          placedAt: '2026-12-30T02:26:18.130056Z'
+          placedAt: '2026-12-30T02:35:18.772448Z'
         demand:
           arch: amd64
           ask:
@@ -774,14 +774,14 @@
           node: a
           simulated: false
         number: 1
-        placedAt: '2026-12-30T02:26:18.130056Z'
+        placedAt: '2026-12-30T02:35:18.772448Z'
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Scheduled
         status: 'True'
@@ -800,7 +800,7 @@
         type: lean
       node: a
       phase: Starting
-      pod: sliced-dc6ccf72
+      pod: sliced-3a9ed5a1
       reason: being launched
       size: 30% slice
   read:
@@ -824,14 +824,14 @@
           node: a
           simulated: false
         number: 1
-        placedAt: '2026-12-30T02:26:18.130056Z'
+        placedAt: '2026-12-30T02:35:18.772448Z'
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Scheduled
         status: 'True'
@@ -850,7 +850,7 @@
         type: lean
       node: a
       phase: Starting
-      pod: sliced-dc6ccf72
+      pod: sliced-3a9ed5a1
       reason: being launched
       size: 30% slice
     workload:
@@ -895,7 +895,7 @@
             node: a
             simulated: false
           number: 1
-          placedAt: '2026-12-30T02:26:18.130056Z'
+          placedAt: '2026-12-30T02:35:18.772448Z'
         demand:
           arch: amd64
           ask:
@@ -930,12 +930,12 @@
     status:
       attempts: []
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: 'waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)'
         reason: Waiting
         status: 'False'
@@ -966,12 +966,12 @@
     status:
       attempts: []
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:18Z'
+      - lastTransitionTime: '2026-12-30T02:35:18Z'
         message: 'waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)'
         reason: Waiting
         status: 'False'

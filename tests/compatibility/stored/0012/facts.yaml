@@ -29,7 +29,7 @@ answers:
       profile: null
     cluster: local
     cpu: 1.0
-    createdAt: '2026-12-30T02:26:48.195164Z'
+    createdAt: '2026-12-30T02:35:55.659371Z'
     grants: []
     image: null
     memory: 2Gi
@@ -39,7 +39,7 @@ answers:
     ports: []
     project: fields
     reason: stopped by ann
-    run: desk-xmwq9
+    run: desk-49pns
     shared: false
     simulated: false
     startedAt: null
@@ -53,12 +53,12 @@ answers:
   /pipelines:
     items:
     - cause: main
-      commit: 475423c87489d18d3fe46273b291d853c0559c3a
-      createdAt: '2026-12-30T02:26:45.113005Z'
-      endedAt: '2026-12-30T02:26:46.541621Z'
+      commit: 38231011e0d57f1d5c5eb1e7817d7c673a31ee1f
+      createdAt: '2026-12-30T02:35:51.453253Z'
+      endedAt: '2026-12-30T02:35:53.341917Z'
       event: {}
       kind: push
-      name: maps-9b8cbaa699a8
+      name: maps-994c7e71d3b0
       phase: Succeeded
       project: fields
       repository: maps
@@ -71,7 +71,7 @@ answers:
         parameters: {}
         reason: made crops@1
         runs:
-        - train-9b8cbaa699a8
+        - train-994c7e71d3b0
         state: Succeeded
         tag: null
       subject: Change
@@ -80,7 +80,7 @@ answers:
     items:
     - clusters:
       - local
-      createdAt: '2026-12-30T02:26:37.491609Z'
+      createdAt: '2026-12-30T02:35:42.761945Z'
       displayName: null
       name: default
       private: true
@@ -88,7 +88,7 @@ answers:
       trusted: false
     - clusters:
       - local
-      createdAt: '2026-12-30T02:26:41.563854Z'
+      createdAt: '2026-12-30T02:35:46.791813Z'
       displayName: null
       name: fields
       private: false
@@ -104,39 +104,39 @@ answers:
     - aliases:
       - production
       bytes: 3
-      commit: 475423c87489d18d3fe46273b291d853c0559c3a
-      createdAt: '2026-12-30T02:26:46.453096Z'
+      commit: 38231011e0d57f1d5c5eb1e7817d7c673a31ee1f
+      createdAt: '2026-12-30T02:35:53.282645Z'
       model: crops
       note: null
       path: ''
       project: fields
-      run: train-9b8cbaa699a8
+      run: train-994c7e71d3b0
       user: ann
       version: 1
   /projects/fields/repositories/maps/pushes:
     items:
-    - at: '2026-12-30T02:26:45.019488Z'
+    - at: '2026-12-30T02:35:51.254186Z'
       before: null
-      commit: 475423c87489d18d3fe46273b291d853c0559c3a
-      id: e2b6e3720c4387839fe52b53
+      commit: 38231011e0d57f1d5c5eb1e7817d7c673a31ee1f
+      id: 7824a6b721d753f40c22eb1d
       initial: false
       lines:
       - runrig.yaml is sound, and has no job for this push.
       ref: refs/tags/v1
       user: ann
-    - at: '2026-12-30T02:26:45.019488Z'
+    - at: '2026-12-30T02:35:51.254186Z'
       before: null
-      commit: 475423c87489d18d3fe46273b291d853c0559c3a
-      id: 8a2167179b2e310d75c25d0a
+      commit: 38231011e0d57f1d5c5eb1e7817d7c673a31ee1f
+      id: 0403c5fbae8d1385438acc2c
       initial: false
       lines:
-      - 'Pipeline maps-9b8cbaa699a8: follow it with `runrig pipelines wait maps-9b8cbaa699a8`.'
-      - '  train: run train-9b8cbaa699a8'
+      - 'Pipeline maps-994c7e71d3b0: follow it with `runrig pipelines wait maps-994c7e71d3b0`.'
+      - '  train: run train-994c7e71d3b0'
       ref: refs/heads/main
       user: ann
   /projects/fields/secrets:
     items:
-    - changedAt: '2026-12-30T02:26:42.748376Z'
+    - changedAt: '2026-12-30T02:35:48.363449Z'
       name: PHRASE
       project: fields
       user: ann
@@ -152,114 +152,10 @@ answers:
       project: fields
       vendor: null
       volumes: []
-    - command: null
-      description: A shell, with Python
-      env: {}
-      image: docker.io/library/python:3.12
-      name: shell-cpu
-      ports: []
-      project: null
-      vendor: cpu
-      volumes: []
-    - command:
-      - sh
-      - -ec
-      - "python=python3 own=\"$RUNRIG_WORKSPACE/.jupyterlab\"\nif ! $python -c 'import jupyterlab' 2>/dev/null; then\n  python=\"$own/bin/python\"\n  if ! \"$python\" -c 'import jupyterlab' 2>/dev/null;\
-        \ then\n    echo \"runrig: installing JupyterLab in $own\"\n    python3 -m venv --clear --system-site-packages \"$own\"\n    \"$python\" -m pip install --quiet --disable-pip-version-check jupyterlab\n\
-        \  fi\nfi\nexport JUPYTER_TOKEN=\"$RUNRIG_INSTANCE_TOKEN\"\nexec \"$python\" -m jupyterlab --no-browser --allow-root --ip=127.0.0.1 --port=\"$RUNRIG_PORT\" \\\n  --ServerApp.port_retries=0 --ServerApp.allow_remote_access=True"
-      description: JupyterLab, with Python
-      env: {}
-      image: docker.io/library/python:3.12
-      name: jupyter-cpu
-      ports:
-      - name: JupyterLab
-        path: /lab?token={token}
-        port: 8888
-      project: null
-      vendor: cpu
-      volumes: []
-    - command: null
-      description: A shell, with PyTorch for CUDA
-      env: {}
-      image: docker.io/pytorch/pytorch:2.8.0-cuda12.8-cudnn9-runtime
-      name: shell-nvidia
-      ports: []
-      project: null
-      vendor: nvidia
-      volumes: []
-    - command:
-      - sh
-      - -ec
-      - "python=python3 own=\"$RUNRIG_WORKSPACE/.jupyterlab\"\nif ! $python -c 'import jupyterlab' 2>/dev/null; then\n  python=\"$own/bin/python\"\n  if ! \"$python\" -c 'import jupyterlab' 2>/dev/null;\
-        \ then\n    echo \"runrig: installing JupyterLab in $own\"\n    python3 -m venv --clear --system-site-packages \"$own\"\n    \"$python\" -m pip install --quiet --disable-pip-version-check jupyterlab\n\
-        \  fi\nfi\nexport JUPYTER_TOKEN=\"$RUNRIG_INSTANCE_TOKEN\"\nexec \"$python\" -m jupyterlab --no-browser --allow-root --ip=127.0.0.1 --port=\"$RUNRIG_PORT\" \\\n  --ServerApp.port_retries=0 --ServerApp.allow_remote_access=True"
-      description: JupyterLab, with PyTorch for CUDA
-      env: {}
-      image: docker.io/pytorch/pytorch:2.8.0-cuda12.8-cudnn9-runtime
-      name: jupyter-nvidia
-      ports:
-      - name: JupyterLab
-        path: /lab?token={token}
-        port: 8888
-      project: null
-      vendor: nvidia
-      volumes: []
-    - command: null
-      description: A shell, with PyTorch for ROCm
-      env: {}
-      image: docker.io/rocm/pytorch:rocm6.4.1_ubuntu22.04_py3.10_pytorch_release_2.6.0
-      name: shell-amd
-      ports: []
-      project: null
-      vendor: amd
-      volumes: []
-    - command:
-      - sh
-      - -ec
-      - "python=python3 own=\"$RUNRIG_WORKSPACE/.jupyterlab\"\nif ! $python -c 'import jupyterlab' 2>/dev/null; then\n  python=\"$own/bin/python\"\n  if ! \"$python\" -c 'import jupyterlab' 2>/dev/null;\
-        \ then\n    echo \"runrig: installing JupyterLab in $own\"\n    python3 -m venv --clear --system-site-packages \"$own\"\n    \"$python\" -m pip install --quiet --disable-pip-version-check jupyterlab\n\
-        \  fi\nfi\nexport JUPYTER_TOKEN=\"$RUNRIG_INSTANCE_TOKEN\"\nexec \"$python\" -m jupyterlab --no-browser --allow-root --ip=127.0.0.1 --port=\"$RUNRIG_PORT\" \\\n  --ServerApp.port_retries=0 --ServerApp.allow_remote_access=True"
-      description: JupyterLab, with PyTorch for ROCm
-      env: {}
-      image: docker.io/rocm/pytorch:rocm6.4.1_ubuntu22.04_py3.10_pytorch_release_2.6.0
-      name: jupyter-amd
-      ports:
-      - name: JupyterLab
-        path: /lab?token={token}
-        port: 8888
-      project: null
-      vendor: amd
-      volumes: []
-    - command: null
-      description: A shell, with CANN
-      env: {}
-      image: quay.io/ascend/cann:8.1.rc1-910b-ubuntu22.04-py3.11
-      name: shell-ascend
-      ports: []
-      project: null
-      vendor: ascend
-      volumes: []
-    - command:
-      - sh
-      - -ec
-      - "python=python3 own=\"$RUNRIG_WORKSPACE/.jupyterlab\"\nif ! $python -c 'import jupyterlab' 2>/dev/null; then\n  python=\"$own/bin/python\"\n  if ! \"$python\" -c 'import jupyterlab' 2>/dev/null;\
-        \ then\n    echo \"runrig: installing JupyterLab in $own\"\n    python3 -m venv --clear --system-site-packages \"$own\"\n    \"$python\" -m pip install --quiet --disable-pip-version-check jupyterlab\n\
-        \  fi\nfi\nexport JUPYTER_TOKEN=\"$RUNRIG_INSTANCE_TOKEN\"\nexec \"$python\" -m jupyterlab --no-browser --allow-root --ip=127.0.0.1 --port=\"$RUNRIG_PORT\" \\\n  --ServerApp.port_retries=0 --ServerApp.allow_remote_access=True"
-      description: JupyterLab, with CANN
-      env: {}
-      image: quay.io/ascend/cann:8.1.rc1-910b-ubuntu22.04-py3.11
-      name: jupyter-ascend
-      ports:
-      - name: JupyterLab
-        path: /lab?token={token}
-        port: 8888
-      project: null
-      vendor: ascend
-      volumes: []
   /projects/fields/volumes:
     items:
     - cluster: local
-      createdAt: '2026-12-30T02:26:48.068733Z'
+      createdAt: '2026-12-30T02:35:55.457260Z'
       name: common
       offer: null
       project: fields
@@ -269,13 +165,13 @@ answers:
   /repositories:
     items:
     - addedBy: ann
-      createdAt: '2026-12-30T02:26:44.408960Z'
+      createdAt: '2026-12-30T02:35:50.456671Z'
       defaultBranch: main
       fetchedAt: null
       name: maps
       problem: null
       project: fields
-      pushedAt: '2026-12-30T02:26:45.019488Z'
+      pushedAt: '2026-12-30T02:35:51.254186Z'
       source: null
       webhookUrl: null
   /runs/broken:
@@ -285,15 +181,15 @@ answers:
       mode: cpu
       profile: null
     attempts:
-    - endedAt: '2026-12-30T02:26:47.740264Z'
+    - endedAt: '2026-12-30T02:35:55.053997Z'
       exitCode: 3
       interruption: null
       nodes:
       - a
       number: 1
       outcome: null
-      placedAt: '2026-12-30T02:26:47.471371Z'
-      startedAt: '2026-12-30T02:26:47.719078Z'
+      placedAt: '2026-12-30T02:35:54.731798Z'
+      startedAt: '2026-12-30T02:35:55.037357Z'
     cluster: local
     command:
     - sh
@@ -301,10 +197,10 @@ answers:
     - echo oops; exit 3
     commit: null
     cpu: 1.0
-    createdAt: '2026-12-30T02:26:47.457567Z'
+    createdAt: '2026-12-30T02:35:54.660122Z'
     devices: []
     directory: /
-    endedAt: '2026-12-30T02:26:47.740264Z'
+    endedAt: '2026-12-30T02:35:55.053997Z'
     enforcement: null
     env: null
     exitCode: 3
@@ -342,7 +238,7 @@ answers:
     reason: exited with status 3
     retries: 0
     simulated: true
-    startedAt: '2026-12-30T02:26:47.719078Z'
+    startedAt: '2026-12-30T02:35:55.037357Z'
     suggestedSlice: null
     sweep: null
     time: null
@@ -355,26 +251,26 @@ answers:
       mode: exclusive
       profile: null
     attempts:
-    - endedAt: '2026-12-30T02:26:47.272539Z'
+    - endedAt: '2026-12-30T02:35:54.393069Z'
       exitCode: 0
       interruption: null
       nodes:
       - a
       number: 1
       outcome: null
-      placedAt: '2026-12-30T02:26:46.986985Z'
-      startedAt: '2026-12-30T02:26:47.256196Z'
+      placedAt: '2026-12-30T02:35:53.953419Z'
+      startedAt: '2026-12-30T02:35:54.371340Z'
     cluster: local
     command:
     - sh
     - fit.sh
     commit: null
     cpu: 1.0
-    createdAt: '2026-12-30T02:26:46.969757Z'
+    createdAt: '2026-12-30T02:35:53.904148Z'
     devices:
     - GPU-b0934fcc-3c56-5c08-aff3-6b0728c10305
     directory: null
-    endedAt: '2026-12-30T02:26:47.272539Z'
+    endedAt: '2026-12-30T02:35:54.393069Z'
     enforcement: null
     env: null
     exitCode: 0
@@ -419,7 +315,7 @@ answers:
       - folder: models/crops
         model: crops
         path: ''
-        run: train-9b8cbaa699a8
+        run: train-994c7e71d3b0
         version: 1
       job: null
       parameters: {}
@@ -431,7 +327,7 @@ answers:
     reason: null
     retries: 0
     simulated: true
-    startedAt: '2026-12-30T02:26:47.256196Z'
+    startedAt: '2026-12-30T02:35:54.371340Z'
     suggestedSlice: null
     sweep: null
     time: null
@@ -439,19 +335,19 @@ answers:
     user: ann
   /runs/fit/events:
     items:
-    - at: '2026-12-30T02:26:46.969757Z'
+    - at: '2026-12-30T02:35:53.904148Z'
       kind: submitted
       phase: Queued
-    - at: '2026-12-30T02:26:46.986985Z'
+    - at: '2026-12-30T02:35:53.953419Z'
       kind: placed
       phase: Starting
-    - at: '2026-12-30T02:26:47.014453Z'
+    - at: '2026-12-30T02:35:54.055868Z'
       kind: note
       phase: Starting
-    - at: '2026-12-30T02:26:47.256196Z'
+    - at: '2026-12-30T02:35:54.371340Z'
       kind: started
       phase: Running
-    - at: '2026-12-30T02:26:47.272539Z'
+    - at: '2026-12-30T02:35:54.393069Z'
       kind: ended
       phase: Succeeded
   /runs/fit/outputs:
@@ -460,7 +356,7 @@ answers:
       path: copy
   /triggers:
     items:
-    - commit: 475423c87489d18d3fe46273b291d853c0559c3a
+    - commit: 38231011e0d57f1d5c5eb1e7817d7c673a31ee1f
       firedAt: null
       job: train
       kind: push
@@ -472,7 +368,7 @@ answers:
       repository: maps
       rule: any branch
       waiting: 0
-    - commit: 475423c87489d18d3fe46273b291d853c0559c3a
+    - commit: 38231011e0d57f1d5c5eb1e7817d7c673a31ee1f
       firedAt: null
       job: map
       kind: object
@@ -488,7 +384,7 @@ answers:
     items:
     - account: null
       administrator: false
-      createdAt: '2026-12-30T02:26:41.470631Z'
+      createdAt: '2026-12-30T02:35:46.713871Z'
       disabled: false
       displayName: null
       email: ann@example.org
@@ -498,7 +394,7 @@ answers:
       singleSignOn: false
   /users/ann/ssh-keys:
     items:
-    - createdAt: '2026-12-30T02:26:42.595758Z'
+    - createdAt: '2026-12-30T02:35:48.189506Z'
       fingerprint: SHA256:ZkAslGjFiUHdGf/WUL8rQvkib4PTvQatUV0OUQSncCA
       id: 66402c9468c5
       key: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f
@@ -508,7 +404,7 @@ answers:
 audit:
 - action: user.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:41.470794Z'
+  at: '2026-12-30T02:35:46.714172Z'
   cluster: null
   details:
     email: ann@example.org
@@ -520,7 +416,7 @@ audit:
   user: root
 - action: project.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:41.606436Z'
+  at: '2026-12-30T02:35:46.810188Z'
   cluster: null
   details:
     clusters:
@@ -534,7 +430,7 @@ audit:
   user: root
 - action: type.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:41.679126Z'
+  at: '2026-12-30T02:35:46.920255Z'
   cluster: local
   details:
     displayName: Älg
@@ -550,7 +446,7 @@ audit:
   user: root
 - action: token.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:41.741997Z'
+  at: '2026-12-30T02:35:47.124449Z'
   cluster: null
   details:
     expires: '2027-03-30'
@@ -559,11 +455,11 @@ audit:
   id: 4
   project: null
   refusal: null
-  target: fa6388d6f2ed
+  target: 55967d1c41f8
   user: root
 - action: ssh-key.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:42.595845Z'
+  at: '2026-12-30T02:35:48.189587Z'
   cluster: null
   details:
     name: laptop
@@ -575,7 +471,7 @@ audit:
   user: ann
 - action: secret.set
   address: 127.0.0.1
-  at: '2026-12-30T02:26:42.757601Z'
+  at: '2026-12-30T02:35:48.374236Z'
   cluster: null
   details: {}
   id: 6
@@ -585,7 +481,7 @@ audit:
   user: ann
 - action: registry.login
   address: 127.0.0.1
-  at: '2026-12-30T02:26:42.848043Z'
+  at: '2026-12-30T02:35:48.481634Z'
   cluster: null
   details: {}
   id: 7
@@ -595,7 +491,7 @@ audit:
   user: ann
 - action: template.set
   address: 127.0.0.1
-  at: '2026-12-30T02:26:42.932759Z'
+  at: '2026-12-30T02:35:48.597414Z'
   cluster: null
   details: {}
   id: 8
@@ -605,7 +501,7 @@ audit:
   user: ann
 - action: key.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:43.131300Z'
+  at: '2026-12-30T02:35:48.818478Z'
   cluster: null
   details:
     writes: true
@@ -616,7 +512,7 @@ audit:
   user: ann
 - action: repository.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:44.441392Z'
+  at: '2026-12-30T02:35:50.488070Z'
   cluster: null
   details: {}
   id: 10
@@ -626,7 +522,7 @@ audit:
   user: ann
 - action: repository.push
   address: 127.0.0.1
-  at: '2026-12-30T02:26:45.025081Z'
+  at: '2026-12-30T02:35:51.268613Z'
   cluster: null
   details:
     count: 2
@@ -640,20 +536,20 @@ audit:
   user: ann
 - action: run.add
   address: null
-  at: '2026-12-30T02:26:45.446720Z'
+  at: '2026-12-30T02:35:52.151735Z'
   cluster: local
   details: {}
   id: 12
   project: fields
   refusal: null
-  target: train-9b8cbaa699a8
+  target: train-994c7e71d3b0
   user: ann
 - action: model.add
   address: null
-  at: '2026-12-30T02:26:46.492708Z'
+  at: '2026-12-30T02:35:53.289289Z'
   cluster: null
   details:
-    run: train-9b8cbaa699a8
+    run: train-994c7e71d3b0
   id: 13
   project: fields
   refusal: null
@@ -661,7 +557,7 @@ audit:
   user: ann
 - action: model.promote
   address: 127.0.0.1
-  at: '2026-12-30T02:26:46.697570Z'
+  at: '2026-12-30T02:35:53.452074Z'
   cluster: null
   details:
     alias: production
@@ -672,7 +568,7 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:46.973601Z'
+  at: '2026-12-30T02:35:53.934541Z'
   cluster: local
   details: {}
   id: 15
@@ -682,7 +578,7 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:47.460666Z'
+  at: '2026-12-30T02:35:54.690525Z'
   cluster: local
   details: {}
   id: 16
@@ -692,7 +588,7 @@ audit:
   user: ann
 - action: volume.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:48.070505Z'
+  at: '2026-12-30T02:35:55.479477Z'
   cluster: local
   details: {}
   id: 17
@@ -702,7 +598,7 @@ audit:
   user: ann
 - action: instance.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:48.202317Z'
+  at: '2026-12-30T02:35:55.684002Z'
   cluster: local
   details: {}
   id: 18
@@ -712,17 +608,17 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:48.229003Z'
+  at: '2026-12-30T02:35:55.718456Z'
   cluster: local
   details: {}
   id: 19
   project: fields
   refusal: null
-  target: desk-xmwq9
+  target: desk-49pns
   user: ann
 - action: instance.stop
   address: 127.0.0.1
-  at: '2026-12-30T02:26:48.599783Z'
+  at: '2026-12-30T02:35:56.329315Z'
   cluster: local
   details: {}
   id: 20
@@ -732,7 +628,7 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:49.050602Z'
+  at: '2026-12-30T02:35:57.017037Z'
   cluster: local
   details: {}
   id: 21
@@ -742,7 +638,7 @@ audit:
   user: ann
 - action: run.add
   address: 127.0.0.1
-  at: '2026-12-30T02:26:49.221181Z'
+  at: '2026-12-30T02:35:57.266164Z'
   cluster: local
   details: {}
   id: 22
@@ -750,9 +646,9 @@ audit:
   refusal: null
   target: waiting
   user: ann
-commit: 475423c87489d18d3fe46273b291d853c0559c3a
-hostKey: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIH8QeSsU7NC3EDT0jnTTEdqefQ6+zrs06H+pQ6EkjxZp
+commit: 38231011e0d57f1d5c5eb1e7817d7c673a31ee1f
+hostKey: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIBBTuAyB4qAoMcEjhbkNM6YLylFBYf5T7buQWc01Zq9D
 keys:
-  access_key: RR05C53CD9838D6F98B6
-  secret_key: 89d5d9a0642f2f2a92e6e3fefbc526cc1a9c7740
-token: runrig_315fa613a8fac1b0fae85f13aaf62f530cce191a6afa8d17e0e3757c3b7e2206
+  access_key: RR551A61831029139750
+  secret_key: 589094d78c278587708938ca69a9a545c46b24e6
+token: runrig_1d718b71e7eb167f4a57e50a6f95eb2ce376aa30b76a5dfa81804408de2792ea

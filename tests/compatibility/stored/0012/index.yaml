@@ -2,8 +2,8 @@ files:
   .index.lock:
     content: ''
     mode: '644'
-    mtime: 1798597617588608700
-  part-c1b8c71fdbbb9511.parquet:
+    mtime: 1798598169088632312
+  part-d14c148f780a65cd.parquet:
     content: !!binary |
       UEFSMRUEFRYVKEwVAhUAEgAAKLUv/SALWQAABwAAAEZlYXR1cmUVBhUKFQpcFQYVABUGFRAVBBUA
       Ehw2ACgHRmVhdHVyZRgHRmVhdHVyZRERAAAABgEBBgAVBBUSFSRMFQIVABIAACi1L/0gCUkAAAUA
@@ -156,15 +156,15 @@ files:
       ABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAABwAAAC8
       FQAAUEFSMQ==
     mode: '644'
-    mtime: 1798597618689467275
-  part-c1b8c71fdbbb9511.sources:
+    mtime: 1798598170280632363
+  part-d14c148f780a65cd.sources:
     content: !!binary |
-      H4sIAPJrNGsE/62QwQqDMBBEf0W2VynZ1E20vyIirU1AGpJiFAriv3e1l9qDh9bbJDs789gRHi70
-      tRQyE0rgAc7JCNcu3I1naS8umjSBOFjbPvkDgF+2dSYuxtVu3ZnbsW8tT8pMCTaiLnIqtEJNSiOp
-      jAqoJh6ER98GP2eUS3/kWD84l74bK7Y0YfA9G5B1bIw3rNesMCd9ECD9To+0Sa8FSVIn3I0e6Ys+
-      /+P2vLtJn8v5+kW+Fz33wTS9AKjj+bM6AgAA
+      H4sIABpuNGsE/62QwQqDMBBEf0W2VynZaGLsr4hIaxOQhqSYCAXx37vqpfbgofWUSXZ25pERntbH
+      hjOeM8nwBJdkhFvvH9qRNFcbdJpAGIzpXvQAQDfTWR0W42a36fX9HDtDkyqXjIxYlEqUCmXJRME4
+      HRnUEw38M3bezRnV0h8o1g3WpmtjTZbWDy6SAUmHVjtNessKc9IHAYrf6VHs0kslM54hHkaP4ote
+      /fH3tLtLr1Z6fhQ99cE0vQH1kKvlOgIAAA==
     mode: '644'
-    mtime: 1798597618705855365
+    mtime: 1798598170289399410
   plot_20240601_red.tif:
     content: !!binary |
       SUkqAAgAAAARAAABAwABAAAABAAAAAEBAwABAAAABAAAAAIBAwABAAAAEAAAAAMBAwABAAAACAAA
@@ -177,7 +177,7 @@ files:
       2gr5JK/effo2ql//puZGtbS2tTeqo7OrOwAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAIAH
       Zi0AiQ==
     mode: '644'
-    mtime: 1798597617567156459
+    mtime: 1798598169057026903
   plot_20240615_red.tif:
     content: !!binary |
       SUkqAAgAAAARAAABAwABAAAABAAAAAEBAwABAAAABAAAAAIBAwABAAAAEAAAAAMBAwABAAAACAAA
@@ -190,7 +190,7 @@ files:
       2gr5JK/effo2ql//puZGtbS2tTeqo7OrOwAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAIAH
       Zi0AiQ==
     mode: '644'
-    mtime: 1798597617570525631
+    mtime: 1798598169068632311
   plot_20240801_red.tif:
     content: !!binary |
       SUkqAAgAAAARAAABAwABAAAABAAAAAEBAwABAAAABAAAAAIBAwABAAAAEAAAAAMBAwABAAAACAAA
@@ -203,11 +203,11 @@ files:
       2gr5JK/effo2ql//puZGtbS2tTeqo7OrOwAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAIAH
       Zi0AiQ==
     mode: '644'
-    mtime: 1798597617582671598
+    mtime: 1798598169088632312
   runrig-index.json:
-    content: '{"format":1,"parts":[{"file":"part-c1b8c71fdbbb9511.parquet","bytes":5745,"collections":{"plots":3},"groups":[[14.999999999999982,45.153117114844356,15.000508876071747,45.153477183356024,1717200000000,1722470400000]]}]}'
+    content: '{"format":1,"parts":[{"file":"part-d14c148f780a65cd.parquet","bytes":5745,"collections":{"plots":3},"groups":[[14.999999999999982,45.153117114844356,15.000508876071747,45.153477183356024,1717200000000,1722470400000]]}]}'
     mode: '644'
-    mtime: 1798597618706071548
+    mtime: 1798598170289688130
 read:
   bands:
   - red

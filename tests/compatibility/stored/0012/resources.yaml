@@ -18,13 +18,13 @@
         ready: 1
         wanted: 1
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
         type: Ready
       memory:
-        at: '2026-12-30T02:26:57.297534Z'
+        at: '2026-12-30T02:36:08.705993Z'
         text: '{"name":"scheduler","mix":{"arrivals":3,"seen":[{"flavor":"NVIDIA-L40S","mode":"exclusive","size":1000,"milliCpu":3968,"memoryMiB":32768,"weight":16},{"flavor":"NVIDIA-L40S","mode":"sliced","size":300,"milliCpu":992,"memoryMiB":9728,"weight":16},{"flavor":"NVIDIA-L40S","mode":"exclusive","size":2000,"milliCpu":7936,"memoryMiB":65536,"recent":1}]}}'
         tick: 1
       phase: Ready
@@ -74,13 +74,13 @@
         ready: 1
         wanted: 1
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
         type: Ready
       memory:
-        at: '2026-12-30T02:26:57.297534Z'
+        at: '2026-12-30T02:36:08.705993Z'
         text: '{"name":"scheduler","mix":{"arrivals":3,"seen":[{"flavor":"NVIDIA-L40S","mode":"exclusive","size":1000,"milliCpu":3968,"memoryMiB":32768,"weight":16},{"flavor":"NVIDIA-L40S","mode":"sliced","size":300,"milliCpu":992,"memoryMiB":9728,"weight":16},{"flavor":"NVIDIA-L40S","mode":"exclusive","size":2000,"milliCpu":7936,"memoryMiB":65536,"recent":1}]}}'
         tick: 1
       phase: Ready
@@ -133,7 +133,7 @@
     status:
       cards: 2 x NVIDIA-L40S
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -180,12 +180,12 @@
         troubles: []
       owners:
       - namespace: runrig-fields
-        pod: sliced-8779054a
+        pod: sliced-8674a2b1
         project: fields
         run: sliced
         user: runrig-fields
       - namespace: runrig-fields
-        pod: sent-b6b977fb
+        pod: sent-b1cb2984
         project: fields
         run: sent
         user: ann
@@ -231,7 +231,7 @@
     status:
       cards: 2 x NVIDIA-L40S
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -278,12 +278,12 @@
         troubles: []
       owners:
       - namespace: runrig-fields
-        pod: sliced-8779054a
+        pod: sliced-8674a2b1
         project: fields
         run: sliced
         user: runrig-fields
       - namespace: runrig-fields
-        pod: sent-b6b977fb
+        pod: sent-b1cb2984
         project: fields
         run: sent
         user: ann
@@ -322,7 +322,7 @@
           onceMaxRequest: 70
           remaining: 70
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -365,7 +365,7 @@
           onceMaxRequest: 70
           remaining: 70
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -417,7 +417,7 @@
           onceMaxRequest: 0
           remaining: 0
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -456,7 +456,7 @@
           onceMaxRequest: 0
           remaining: 0
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -505,7 +505,7 @@
           onceMaxRequest: 70
           remaining: 70
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -547,7 +547,7 @@
           onceMaxRequest: 70
           remaining: 70
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -572,7 +572,7 @@
     spec: {}
     status:
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -583,7 +583,7 @@
     spec: {}
     status:
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Ready
         status: 'True'
@@ -596,7 +596,7 @@
     kind: Workload
     metadata:
       annotations:
-        runrig.dev/created: '2026-12-30T02:26:57.185631+00:00'
+        runrig.dev/created: '2026-12-30T02:36:08.577157+00:00'
         runrig.dev/demand: '{"type":"lean","flavor":"NVIDIA-L40S","os":"linux","arch":"amd64","ask":{"mode":"exclusive","amount":1,"compute":null,"profile":null},"milliCpu":4000,"reservedMilliCpu":4000,"memory":"32Gi","percent":null}'
         runrig.dev/from-server: '{}'
       creationTimestamp: '2026-01-01T00:00:00Z'
@@ -627,14 +627,14 @@
           node: a
           simulated: false
         number: 1
-        placedAt: '2026-12-30T02:26:57.238066Z'
+        placedAt: '2026-12-30T02:36:08.659124Z'
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Scheduled
         status: 'True'
@@ -652,7 +652,7 @@
         type: lean
       node: a
       phase: Starting
-      pod: sent-b6b977fb
+      pod: sent-b1cb2984
       reason: being launched
       size: 1 whole card
       ticks:
@@ -682,14 +682,14 @@
           node: a
           simulated: false
         number: 1
-        placedAt: '2026-12-30T02:26:57.238066Z'
+        placedAt: '2026-12-30T02:36:08.659124Z'
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Scheduled
         status: 'True'
@@ -707,7 +707,7 @@
         type: lean
       node: a
       phase: Starting
-      pod: sent-b6b977fb
+      pod: sent-b1cb2984
       reason: being launched
       size: 1 whole card
       ticks:
@@ -756,7 +756,7 @@
             node: a
             simulated: false
           number: 1
-          placedAt: '2026-12-30T02:26:57.238066Z'
+          placedAt: '2026-12-30T02:36:08.659124Z'
         demand:
           arch: amd64
           ask:
@@ -799,14 +799,14 @@
           node: a
           simulated: false
         number: 1
-        placedAt: '2026-12-30T02:26:57.238066Z'
+        placedAt: '2026-12-30T02:36:08.659124Z'
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Scheduled
         status: 'True'
@@ -825,7 +825,7 @@
         type: lean
       node: a
       phase: Starting
-      pod: sliced-8779054a
+      pod: sliced-8674a2b1
       reason: being launched
       size: 30% slice
       ticks:
@@ -854,14 +854,14 @@
           node: a
           simulated: false
         number: 1
-        placedAt: '2026-12-30T02:26:57.238066Z'
+        placedAt: '2026-12-30T02:36:08.659124Z'
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Scheduled
         status: 'True'
@@ -880,7 +880,7 @@
         type: lean
       node: a
       phase: Starting
-      pod: sliced-8779054a
+      pod: sliced-8674a2b1
       reason: being launched
       size: 30% slice
       ticks:
@@ -930,7 +930,7 @@
             node: a
             simulated: false
           number: 1
-          placedAt: '2026-12-30T02:26:57.238066Z'
+          placedAt: '2026-12-30T02:36:08.659124Z'
         demand:
           arch: amd64
           ask:
@@ -965,12 +965,12 @@
     status:
       attempts: []
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: 'waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)'
         reason: Waiting
         status: 'False'
@@ -1006,12 +1006,12 @@
     status:
       attempts: []
       conditions:
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: ''
         reason: Admitted
         status: 'True'
         type: Admitted
-      - lastTransitionTime: '2026-12-30T02:26:57Z'
+      - lastTransitionTime: '2026-12-30T02:36:08Z'
         message: 'waiting for 2 whole cards of NVIDIA-L40S: no card is free (2 of 2 in use by other runs)'
         reason: Waiting
         status: 'False'
