@@ -186,7 +186,7 @@ BOMB = "driver: &a0 {x: 1}\n" + "".join(
             "too large",
         ),
         (
-            f"driver: {{a: &a {dict.fromkeys(range(80))}, b: {{{', '.join(f'{n}: *a' for n in range(80))}}}}}",
+            f"mig: {{a: &a {dict.fromkeys(range(80))}, b: {{{', '.join(f'{n}: *a' for n in range(80))}}}}}",
             "over 5000 settings",
         ),
         (f"driver: {{{'x' * 400}: 1}}", "too deep"),

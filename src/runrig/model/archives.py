@@ -1,10 +1,11 @@
 """Satellite archives that a server offers, and a search of them in STAC's terms."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from runrig.model.base import DEFAULT_PROJECT, Input, Model, Name
+from runrig.model.errors import Invalid
 from runrig.model.runs import Word
 from runrig.model.servers import API, MAX_PER_PAGE
 
@@ -62,6 +63,14 @@ class Search(Input):
     sortby: Annotated[tuple[Ordering, ...], Field(max_length=1)] = ()
     limit: Annotated[int, Field(ge=1)] = 100
     token: Annotated[str, Field(pattern=r"^-?[0-9]{1,15}_[0-9]{1,9}$")] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        try:
+            self.model_dump_json()
+        except ValueError:
+            raise Invalid("the search has text that is not UTF-8, or nests too deep: correct it") from None
+        return self
 
     @property
     def page_size(self) -> int:

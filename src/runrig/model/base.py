@@ -78,6 +78,8 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
         cause = "this is required; add it"
     elif error["type"] == "extra_forbidden":
         cause = "there is no such field; check its spelling"
+    elif error["type"] == "too_long":
+        cause = f"this has too many entries: give up to {error['ctx']['max_length']:,}"
     elif error["type"] in ("model_type", "dict_type"):
         cause = f"should be a set of `key: value` pairs, not {shorten(error['input'])}"
     else:

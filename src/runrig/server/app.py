@@ -38,7 +38,7 @@ from runrig.server.projects import pages as project_pages
 from runrig.server.projects import routes as projects
 from runrig.server.queue import pages as queue_pages
 from runrig.server.queue import routes as queue
-from runrig.server.refusals import handle_refusals
+from runrig.server.refusals import Refusal, handle_refusals
 from runrig.server.repositories import pages as repository_pages
 from runrig.server.repositories import routes as repositories
 from runrig.server.retention import routes as retention
@@ -88,8 +88,12 @@ def create_app(services: Services) -> FastAPI:
     app.add_middleware(Authentication, services=services)
     app.add_middleware(Gateway, services=services)
     handle_refusals(app)
-    # This only puts the token in the schema. The middleware checks it.
-    api = APIRouter(prefix=API, dependencies=[Depends(HTTPBearer(auto_error=False))])
+    api = APIRouter(
+        prefix=API,
+        # This only puts the token in the schema. The middleware checks it.
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses={"4XX": {"model": Refusal}, "5XX": {"model": Refusal}},
+    )
 
     @api.get("/status", tags=["server"])
     async def get_status(caller: AnyCaller) -> ServerStatus:

@@ -6,12 +6,18 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from runrig.model.base import explain
+from runrig.model.base import Model, explain
 from runrig.model.errors import Invalid, RunrigError
 from runrig.model.servers import API, GIT, HOOKS, REGISTRY_TOKEN
 from runrig.server.console.visits import Visit
 
 _NO_ROUTE = "there is nothing at this address: check it"
+
+
+class Refusal(Model):
+    """`detail` is one line with the cause and the cure."""
+
+    detail: str
 
 
 def takes_basic(path: str) -> bool:

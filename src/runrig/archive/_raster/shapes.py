@@ -64,8 +64,15 @@ class Shape:
     def from_geojson(cls, geometry: Mapping[str, Any], crs: str = LONLAT, geodesic: bool = False) -> "Shape":
         try:
             parsed = _parsed(geometry)
-        except (shapely.errors.ShapelyError, LookupError, TypeError, ValueError, AttributeError) as error:
-            raise InvalidError(f"That is not a GeoJSON geometry ({error}).") from None
+        except (
+            shapely.errors.ShapelyError,
+            LookupError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            OverflowError,
+        ) as error:
+            raise InvalidError(f"That is not a GeoJSON geometry ({error!s:.200}).") from None
         return cls.of(parsed, crs, geodesic)
 
     def geojson(self) -> dict[str, Any]:
