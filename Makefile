@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 INTERPOSER := src/runrig/devices/nvidia/interposer
 LIBRARY := $(INTERPOSER)/librunrig-slice.so
 
-.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-ceph test-cluster test-registry bench-cluster crds references dashboards messages screenshots
+.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-placement bench-replay bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-ceph test-cluster test-registry bench-cluster crds references dashboards messages screenshots
 
 demo: install
 	@$(BIN)/runrig demo
@@ -38,6 +38,12 @@ bench-storage: .venv/dev
 
 bench-operator: .venv/dev
 	$(BIN)/python -m benchmarks.operator_cost
+
+bench-placement: .venv/dev
+	$(BIN)/python -m benchmarks.placement
+
+bench-replay: .venv/dev
+	$(BIN)/python -m benchmarks.replay
 
 bench-agent: .venv/dev
 	$(BIN)/python -m benchmarks.agent
