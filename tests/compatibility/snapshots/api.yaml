@@ -58,6 +58,7 @@ takes:
       all: {type: boolean, default: false}
       project: {type: string, nullable: true}
       user: {type: string, nullable: true}
+      sweep: {type: string, nullable: true}
       sort: {type: string, enum: [created, -created], default: created}
       page: {type: integer, default: 1, minimum: 1, maximum: 1000000}
       perPage: {type: integer, default: 1000, minimum: 1, maximum: 1000}
@@ -76,9 +77,40 @@ takes:
       follow: {type: boolean, default: false}
       offset: {type: integer, default: 0, minimum: 0}
   POST /runs/{name}/stop: {}
+  POST /runs/{name}/priority:
+    fields:
+      (body): {ref: PriorityChange, required: true}
   POST /runs/{name}/rerun:
     fields:
       (body): {ref: Rerun, required: true}
+  POST /sweeps:
+    fields:
+      dryRun: {type: boolean, default: false}
+      (body): {ref: NewSweep, required: true}
+  GET /sweeps/{name}: {}
+  GET /sweeps/{name}/watch: {}
+  POST /sweeps/{name}/stop: {}
+  POST /sweeps/{name}/priority:
+    fields:
+      (body): {ref: PriorityChange, required: true}
+  GET /queue:
+    fields:
+      cluster: {type: string, nullable: true}
+      page: {type: integer, default: 1, minimum: 1, maximum: 1000000}
+      perPage: {type: integer, default: 1000, minimum: 1, maximum: 1000}
+  GET /quotas:
+    fields:
+      project: {type: string, nullable: true}
+      cluster: {type: string, nullable: true}
+      page: {type: integer, default: 1, minimum: 1, maximum: 1000000}
+      perPage: {type: integer, default: 1000, minimum: 1, maximum: 1000}
+  PATCH /projects/{name}/quotas/{flavor}:
+    fields:
+      cluster: {type: string, nullable: true}
+      (body): {ref: QuotaChange, required: true}
+  DELETE /projects/{name}/quotas/{flavor}:
+    fields:
+      cluster: {type: string, nullable: true}
   GET /readings:
     fields:
       cluster: {type: string, nullable: true}
@@ -167,6 +199,10 @@ takes:
       project: {type: string, nullable: true}
       page: {type: integer, default: 1, minimum: 1, maximum: 1000000}
       perPage: {type: integer, default: 1000, minimum: 1, maximum: 1000}
+  GET /retention: {}
+  PATCH /retention:
+    fields:
+      (body): {ref: RetentionChange, required: true}
   GET /archives:
     fields:
       page: {type: integer, default: 1, minimum: 1, maximum: 1000000}
@@ -407,7 +443,17 @@ gives:
   GET /runs/{name}/watch 200: {}
   GET /runs/{name}/logs 200: {}
   POST /runs/{name}/stop 200: {ref: Run}
+  POST /runs/{name}/priority 200: {ref: Run}
   POST /runs/{name}/rerun 201: {ref: Run}
+  POST /sweeps 201: {}
+  GET /sweeps/{name} 200: {ref: SweepState}
+  GET /sweeps/{name}/watch 200: {}
+  POST /sweeps/{name}/stop 200: {ref: SweepState}
+  POST /sweeps/{name}/priority 200: {ref: SweepState}
+  GET /queue 200: {ref: Page_Place_}
+  GET /quotas 200: {ref: Page_ProjectQuota_}
+  PATCH /projects/{name}/quotas/{flavor} 200: {ref: ProjectQuota}
+  DELETE /projects/{name}/quotas/{flavor} 204: {}
   GET /readings 200: {ref: Page_NodeReading_}
   GET /nodes/{name}/history 200: {ref: Page_History_}
   GET /runs/{name}/history 200: {ref: History}
@@ -438,6 +484,8 @@ gives:
   POST /notice-targets/{name}/test 204: {}
   DELETE /notice-targets/{name} 204: {}
   GET /audit 200: {ref: Page_AuditEntry_}
+  GET /retention 200: {ref: Retention}
+  PATCH /retention 200: {ref: Retention}
   GET /archives 200: {ref: Page_Archive_}
   POST /archives 201: {ref: Archive}
   DELETE /archives/{name} 204: {}
@@ -874,6 +922,13 @@ shapes:
     fields:
       items: {type: array, items: {ref: StoredObject}, required: true}
       next: {type: string, nullable: true}
+  Member:
+    type: object
+    fields:
+      node: {type: string, required: true}
+      grants: {type: array, default: [], items: {ref: Grant}}
+      simulated: {type: boolean, default: false}
+      clique: {type: string, nullable: true}
   Membership:
     type: object
     fields:
@@ -1001,6 +1056,9 @@ shapes:
       cpus: {type: integer, minimum: 1.0, maximum: 100000.0, nullable: true}
       image: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}$', nullable: true}
       time: {type: string, nullable: true}
+      nodes: {type: integer, default: 1, minimum: 1.0, maximum: 256.0}
+      priority: {type: integer, default: 0, minimum: -1000.0, maximum: 1000.0}
+      retries: {type: integer, default: 0, minimum: 0.0, maximum: 10.0}
       env: {type: object, values: {type: string}}
       command: {type: array, minItems: 1, items: {type: string}, required: true}
       name: {type: string, nullable: true}
@@ -1014,6 +1072,37 @@ shapes:
     fields:
       key: {type: string, required: true}
       name: {type: string, maxLength: 64, nullable: true}
+  NewSweep:
+    type: object
+    fields:
+      environment: {type: object, values: {type: string}}
+      umask: {type: integer, default: 18, minimum: 0.0, maximum: 511.0}
+      machine: {type: string, maxLength: 64, nullable: true}
+      cluster: {type: string, nullable: true}
+      secrets: {type: array, default: [], maxItems: 100, items: {type: string}}
+      models: {type: array, default: [], maxItems: 20, items: {type: string}}
+      inputs: {type: array, default: [], maxItems: 256, items: {type: string}}
+      type: {type: string, maxLength: 64, nullable: true}
+      gpus: {type: integer, minimum: 1.0, maximum: 100000.0, nullable: true}
+      shares: {type: integer, minimum: 1.0, maximum: 100000.0, nullable: true}
+      slice: {type: integer, minimum: 1.0, maximum: 100.0, nullable: true}
+      compute: {type: integer, minimum: 1.0, maximum: 100.0, nullable: true}
+      partition: {type: string, maxLength: 64, nullable: true}
+      cpus: {type: integer, minimum: 1.0, maximum: 100000.0, nullable: true}
+      image: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}$', nullable: true}
+      time: {type: string, nullable: true}
+      nodes: {type: integer, default: 1, minimum: 1.0, maximum: 256.0}
+      priority: {type: integer, default: 0, minimum: -1000.0, maximum: 1000.0}
+      retries: {type: integer, default: 0, minimum: 0.0, maximum: 10.0}
+      env: {type: object, values: {type: string}}
+      command: {type: array, minItems: 1, items: {type: string}, required: true}
+      name: {type: string, nullable: true}
+      project: {type: string, nullable: true}
+      directory: {type: string, nullable: true}
+      code: {type: string, pattern: '^[a-z0-9-]{1,80}$', nullable: true}
+      commit: {type: string, pattern: '^[0-9a-f]{40,64}$', nullable: true}
+      offersCode: {type: boolean, default: false}
+      array: {type: string, required: true}
   NewTemplate:
     type: object
     fields:
@@ -1118,6 +1207,14 @@ shapes:
     fields:
       field: {type: string, enum: [datetime, properties.datetime], required: true}
       direction: {type: string, enum: [asc, desc], default: asc}
+  Outlook:
+    type: object
+    fields:
+      position: {type: integer, required: true}
+      reason: {type: string, required: true}
+      reserved: {type: boolean, default: false}
+      estimatedStart: {type: string, nullable: true}
+      noEstimate: {type: string, nullable: true}
   OutputFile:
     type: object
     fields:
@@ -1203,10 +1300,20 @@ shapes:
     fields:
       items: {type: array, items: {ref: Pipeline}, required: true}
       total: {type: integer, required: true}
+  Page_Place_:
+    type: object
+    fields:
+      items: {type: array, items: {ref: Place}, required: true}
+      total: {type: integer, required: true}
   Page_Policy_:
     type: object
     fields:
       items: {type: array, items: {ref: Policy}, required: true}
+      total: {type: integer, required: true}
+  Page_ProjectQuota_:
+    type: object
+    fields:
+      items: {type: array, items: {ref: ProjectQuota}, required: true}
       total: {type: integer, required: true}
   Page_Project_:
     type: object
@@ -1326,6 +1433,29 @@ shapes:
       steps: {type: array, items: {ref: Step}, required: true}
       createdAt: {type: string, required: true}
       endedAt: {type: string, nullable: true}
+  Place:
+    type: object
+    fields:
+      position: {type: integer, nullable: true}
+      name: {type: string, nullable: true}
+      user: {type: string, nullable: true}
+      project: {type: string, nullable: true}
+      sweep: {type: string, nullable: true}
+      instance: {type: string, nullable: true}
+      phase: {ref: Phase, required: true}
+      cluster: {type: string, required: true}
+      flavor: {type: string, required: true}
+      ask: {ref: Ask, required: true}
+      nodes: {type: integer, default: 1}
+      priority: {type: integer, default: 0}
+      time: {type: string, nullable: true}
+      reason: {type: string, nullable: true}
+      reserved: {type: boolean, default: false}
+      estimatedStart: {type: string, nullable: true}
+      noEstimate: {type: string, nullable: true}
+      members: {type: array, default: [], items: {ref: Member}}
+      since: {type: string, required: true}
+      until: {type: string, nullable: true}
   Policy:
     type: object
     fields:
@@ -1333,6 +1463,7 @@ shapes:
       revision: {type: integer, default: 0}
       derive: {type: boolean, default: true}
       drained: {type: object, values: {type: string}}
+      queue: {ref: QueuePolicy}
       server: {type: string, nullable: true}
       reachable: {type: boolean, default: true}
       problem: {type: string, nullable: true}
@@ -1342,6 +1473,10 @@ shapes:
     fields:
       derive: {type: boolean, nullable: true}
       kubeconfig: {type: string, nullable: true}
+      placement: {type: string, enum: [pack, spread], nullable: true}
+      grace: {type: string, nullable: true}
+      halfLife: {type: string, nullable: true}
+      patience: {type: string, nullable: true}
   Port:
     type: object
     fields:
@@ -1353,6 +1488,10 @@ shapes:
     fields:
       cpu: {type: integer, required: true}
       memoryMiB: {type: integer, required: true}
+  PriorityChange:
+    type: object
+    fields:
+      priority: {type: integer, minimum: -1000.0, maximum: 1000.0, required: true}
   Profile:
     type: object
     fields:
@@ -1377,6 +1516,19 @@ shapes:
       displayName: {type: string, maxLength: 64, nullable: true}
       private: {type: boolean, nullable: true}
       trusted: {type: boolean, nullable: true}
+  ProjectQuota:
+    type: object
+    fields:
+      project: {type: string, required: true}
+      cluster: {type: string, required: true}
+      flavor: {type: string, required: true}
+      guarantee: {type: number, default: 0}
+      limit: {type: number, nullable: true}
+      total: {type: number, nullable: true}
+      used: {type: number, nullable: true}
+      borrowed: {type: number, nullable: true}
+      waiting: {type: number, nullable: true}
+      recentHours: {type: number, nullable: true}
   Provenance:
     type: object
     fields:
@@ -1401,6 +1553,24 @@ shapes:
       commit: {type: string, nullable: true, required: true}
       initial: {type: boolean, required: true}
       lines: {type: array, items: {type: string}, nullable: true, required: true}
+  QueuePolicy:
+    type: object
+    fields:
+      quotas: {type: object, values: {type: object, values: {ref: Quota}}}
+      placement: {type: string, enum: [pack, spread], default: pack}
+      grace: {type: string, default: 1m}
+      halfLife: {type: string, default: 7d}
+      patience: {type: string, default: 1d}
+  Quota:
+    type: object
+    fields:
+      guarantee: {type: number, default: 0, minimum: 0.0, maximum: 10000000.0}
+      limit: {type: number, minimum: 0.0, maximum: 10000000.0, nullable: true}
+  QuotaChange:
+    type: object
+    fields:
+      guarantee: {type: number, minimum: 0.0, maximum: 10000000.0, nullable: true}
+      limit: {any: [{type: number, minimum: 0.0, maximum: 10000000.0}, {type: string, enum: [none]}], nullable: true}
   Reconnection:
     type: object
     fields:
@@ -1442,6 +1612,20 @@ shapes:
       umask: {type: integer, default: 18, minimum: 0.0, maximum: 511.0}
       machine: {type: string, maxLength: 64, nullable: true}
       name: {type: string, nullable: true}
+  Retention:
+    type: object
+    fields:
+      logs: {type: string, default: forever}
+      runs: {type: string, default: forever}
+      audit: {type: string, default: forever}
+      notices: {type: string, default: 90d}
+  RetentionChange:
+    type: object
+    fields:
+      logs: {type: string, nullable: true}
+      runs: {type: string, nullable: true}
+      audit: {type: string, nullable: true}
+      notices: {type: string, nullable: true}
   Run:
     type: object
     fields:
@@ -1478,6 +1662,24 @@ shapes:
       directory: {type: string, nullable: true}
       provenance: {ref: Provenance}
       env: {type: object, values: {type: string}, nullable: true}
+      nodes: {type: integer, default: 1}
+      members: {type: array, default: [], items: {ref: Member}}
+      priority: {type: integer, default: 0}
+      retries: {type: integer, default: 0}
+      attempts: {type: array, default: [], items: {ref: RunAttempt}}
+      sweep: {ref: Sweep, nullable: true}
+      outlook: {ref: Outlook, nullable: true}
+  RunAttempt:
+    type: object
+    fields:
+      number: {type: integer, required: true}
+      nodes: {type: array, items: {type: string}, required: true}
+      placedAt: {type: string, required: true}
+      startedAt: {type: string, nullable: true}
+      endedAt: {type: string, nullable: true}
+      exitCode: {type: integer, nullable: true}
+      interruption: {type: string, nullable: true}
+      outcome: {type: string, nullable: true}
   RunEvent:
     type: object
     fields:
@@ -1592,6 +1794,25 @@ shapes:
       key: {type: string, required: true}
       size: {type: integer, nullable: true}
       modified: {type: string, nullable: true}
+  Sweep:
+    type: object
+    fields:
+      name: {type: string, required: true}
+      index: {type: integer, required: true}
+      count: {type: integer, required: true}
+      most: {type: integer, minimum: 1.0, nullable: true}
+  SweepState:
+    type: object
+    fields:
+      name: {type: string, required: true}
+      user: {type: string, required: true}
+      project: {type: string, required: true}
+      cluster: {type: string, required: true}
+      count: {type: integer, required: true}
+      most: {type: integer, nullable: true}
+      waiting: {type: integer, required: true}
+      running: {type: integer, required: true}
+      ended: {type: integer, required: true}
   Template:
     type: object
     fields:

@@ -12,6 +12,7 @@ shapes:
       args: {type: object, maxProperties: 100, values: {any: [{type: string}, {type: number}, {type: boolean}]}}
       target: {type: string, pattern: '^\w[\w.-]{0,100}$', nullable: true}
       cpus: {type: integer, default: 1, minimum: 1, maximum: 100000}
+      optional: {type: boolean, default: false}
   Job:
     type: object
     fields:
@@ -28,13 +29,15 @@ shapes:
       cpus: {type: integer, minimum: 1, maximum: 100000, nullable: true}
       image: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}$', nullable: true}
       time: {type: string, nullable: true}
+      nodes: {type: integer, default: 1, minimum: 1, maximum: 256}
+      priority: {type: integer, default: 0, minimum: -1000, maximum: 1000}
+      retries: {type: integer, default: 0, minimum: 0, maximum: 10}
       env: {type: object, values: {any: [{type: string}, {type: number}, {type: boolean}]}}
       'on': {any: [{ref: Trigger}, {type: string, enum: [push, object, manual]}, {type: array, items: {any: [{ref: Trigger}, {type: string, enum: [push, object, manual]}]}}], nullable: true}
       run: {any: [{type: string}, {type: array, minItems: 1, items: {type: string}}], nullable: true}
       build: {any: [{ref: Build}, {type: string}, {type: boolean}]}
       needs: {default: [], any: [{type: string}, {type: array, items: {type: string}}]}
       matrix: {type: object, values: {type: array, minItems: 1, items: {any: [{type: string}, {type: number}, {type: boolean}]}}}
-      retries: {type: integer, default: 0, minimum: 0, maximum: 10}
       publish: {any: [{ref: Publication}, {type: string}]}
   OnCron:
     type: object

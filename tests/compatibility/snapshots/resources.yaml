@@ -421,6 +421,7 @@ takes:
               enabled: {type: boolean, default: true}
               nodes: {type: string, enum: [all, labelled], default: all}
           buildSeccompProfile: {type: string}
+          computeDomains: {type: boolean, default: true}
           dcgm:
             type: object
             fields:
@@ -462,6 +463,22 @@ takes:
           nodeLostAfter: {type: string, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', default: 5m, maxLength: 32}
           nodeSelector: {type: object, values: {type: string}}
           outputGrace: {type: string, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', default: 5m, maxLength: 32}
+          queue:
+            type: object
+            fields:
+              grace: {type: string, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', default: 1m, maxLength: 32}
+              halfLife: {type: string, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', default: 7d, maxLength: 32}
+              patience: {type: string, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', default: 1d, maxLength: 32}
+              placement: {type: string, enum: [pack, spread], default: pack}
+              quotas:
+                type: object
+                values:
+                  type: object
+                  values:
+                    type: object
+                    fields:
+                      guarantee: {type: number, default: 0, minimum: 0, maximum: 10000000}
+                      limit: {type: number, minimum: 0, maximum: 10000000}
           storageClass: {type: string}
           tolerations:
             type: array
@@ -499,6 +516,12 @@ takes:
                 reason: {type: string, required: true}
                 status: {type: string, enum: ['True', 'False'], required: true}
                 type: {type: string, required: true}
+          memory:
+            type: object
+            fields:
+              at: {type: string, required: true}
+              text: {type: string, required: true}
+              tick: {type: integer, required: true}
           phase: {type: string, enum: [Ready, NotReady], required: true}
   Cluster Project runrig.dev/v1alpha1:
     type: object
@@ -530,7 +553,7 @@ takes:
     fields:
       spec:
         type: object
-        rules: ['(has(self.gpus) ? 1 : 0) + (has(self.shares) ? 1 : 0) + (has(self.slice) ? 1 : 0) + (has(self.partition) ? 1 : 0) + (has(self.cpus) ? 1 : 0) <= 1', '!has(self.compute) || has(self.slice)', 'self.command[0] != ''''', '!has(oldSelf.stoppedBy) || has(self.stoppedBy)', has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type), has(self.gpus) == has(oldSelf.gpus) && (!has(self.gpus) || self.gpus == oldSelf.gpus), has(self.shares) == has(oldSelf.shares) && (!has(self.shares) || self.shares == oldSelf.shares), has(self.slice) == has(oldSelf.slice) && (!has(self.slice) || self.slice == oldSelf.slice), has(self.compute) == has(oldSelf.compute) && (!has(self.compute) || self.compute == oldSelf.compute), has(self.partition) == has(oldSelf.partition) && (!has(self.partition) || self.partition == oldSelf.partition), has(self.cpus) == has(oldSelf.cpus) && (!has(self.cpus) || self.cpus == oldSelf.cpus), has(self.image) == has(oldSelf.image) && (!has(self.image) || self.image == oldSelf.image), has(self.time) == has(oldSelf.time) && (!has(self.time) || self.time == oldSelf.time), has(self.env) == has(oldSelf.env) && (!has(self.env) || self.env == oldSelf.env), has(self.command) == has(oldSelf.command) && (!has(self.command) || self.command == oldSelf.command), has(self.user) == has(oldSelf.user) && (!has(self.user) || self.user == oldSelf.user)]
+        rules: ['(has(self.gpus) ? 1 : 0) + (has(self.shares) ? 1 : 0) + (has(self.slice) ? 1 : 0) + (has(self.partition) ? 1 : 0) + (has(self.cpus) ? 1 : 0) <= 1', '!has(self.compute) || has(self.slice)', '!has(self.nodes) || self.nodes == 1 || !(has(self.shares) || has(self.slice) || has(self.partition))', 'self.command[0] != ''''', '!has(oldSelf.stoppedBy) || has(self.stoppedBy)', has(self.type) == has(oldSelf.type) && (!has(self.type) || self.type == oldSelf.type), has(self.gpus) == has(oldSelf.gpus) && (!has(self.gpus) || self.gpus == oldSelf.gpus), has(self.shares) == has(oldSelf.shares) && (!has(self.shares) || self.shares == oldSelf.shares), has(self.slice) == has(oldSelf.slice) && (!has(self.slice) || self.slice == oldSelf.slice), has(self.compute) == has(oldSelf.compute) && (!has(self.compute) || self.compute == oldSelf.compute), has(self.partition) == has(oldSelf.partition) && (!has(self.partition) || self.partition == oldSelf.partition), has(self.cpus) == has(oldSelf.cpus) && (!has(self.cpus) || self.cpus == oldSelf.cpus), has(self.image) == has(oldSelf.image) && (!has(self.image) || self.image == oldSelf.image), has(self.time) == has(oldSelf.time) && (!has(self.time) || self.time == oldSelf.time), has(self.nodes) == has(oldSelf.nodes) && (!has(self.nodes) || self.nodes == oldSelf.nodes), has(self.retries) == has(oldSelf.retries) && (!has(self.retries) || self.retries == oldSelf.retries), has(self.env) == has(oldSelf.env) && (!has(self.env) || self.env == oldSelf.env), has(self.command) == has(oldSelf.command) && (!has(self.command) || self.command == oldSelf.command), has(self.user) == has(oldSelf.user) && (!has(self.user) || self.user == oldSelf.user), has(self.sweep) == has(oldSelf.sweep) && (!has(self.sweep) || self.sweep == oldSelf.sweep)]
         fields:
           command: {type: array, minItems: 1, items: {type: string, maxLength: 131071}, required: true}
           compute: {type: integer, minimum: 1, maximum: 100}
@@ -538,10 +561,20 @@ takes:
           env: {type: object, maxProperties: 1000, values: {type: string}, rules: ['self.all(name, name.matches(''^[A-Za-z_][A-Za-z0-9_]*$''))']}
           gpus: {type: integer, minimum: 1, maximum: 100000}
           image: {type: string, pattern: '^[A-Za-z0-9][A-Za-z0-9._:/@-]{0,511}$'}
+          nodes: {type: integer, minimum: 1, maximum: 256}
           partition: {type: string, maxLength: 64}
+          priority: {type: integer, minimum: -1000, maximum: 1000}
+          retries: {type: integer, minimum: 0, maximum: 10}
           shares: {type: integer, minimum: 1, maximum: 100000}
           slice: {type: integer, minimum: 1, maximum: 100}
           stoppedBy: {type: string, maxLength: 64}
+          sweep:
+            type: object
+            fields:
+              count: {type: integer, minimum: 1, maximum: 10000, required: true}
+              index: {type: integer, minimum: 0, maximum: 9999, required: true}
+              most: {type: integer, minimum: 1}
+              name: {type: string, maxLength: 63, required: true}
           time: {type: string, pattern: '^([0-9]+(\.[0-9]+)?[dhms])+$', maxLength: 32}
           type: {type: string, maxLength: 64}
           user: {type: string, maxLength: 64}
@@ -558,6 +591,13 @@ takes:
                 endedAt: {type: string}
                 exitCode: {type: integer}
                 image: {type: string}
+                interruption:
+                  type: object
+                  fields:
+                    cause: {type: string, enum: [preempted, fault, member], required: true}
+                    exitCode: {type: integer}
+                    message: {type: string, required: true}
+                    until: {type: string, required: true}
                 limits:
                   type: object
                   fields:
@@ -569,6 +609,7 @@ takes:
                   items:
                     type: object
                     fields:
+                      clique: {type: string}
                       grants:
                         type: array
                         items:
@@ -585,6 +626,7 @@ takes:
                       simulated: {type: boolean}
                   required: true
                 number: {type: integer, required: true}
+                outcome: {type: string}
                 overrun: {type: string}
                 placedAt: {type: string, required: true}
                 startedAt: {type: string}
@@ -621,6 +663,7 @@ takes:
               memory: {type: string, pattern: '^[0-9]+(\.[0-9]+)? ?[KkMmGgTtPp]i?[Bb]?$', maxLength: 32, required: true}
               milliCpu: {type: integer, required: true}
               os: {type: string, required: true}
+              percent: {type: integer}
               reservedMilliCpu: {type: integer, required: true}
               type: {type: string, required: true}
           endedAt: {type: string}
@@ -629,3 +672,4 @@ takes:
           pod: {type: string}
           reason: {type: string}
           size: {type: string}
+          ticks: {type: array, items: {type: integer}}
