@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 INTERPOSER := src/runrig/devices/nvidia/interposer
 LIBRARY := $(INTERPOSER)/librunrig-slice.so
 
-.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-placement bench-replay bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-ceph test-cluster test-registry bench-cluster crds references dashboards messages screenshots
+.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-placement bench-replay bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-ceph test-cluster test-registry bench-cluster crds references snapshots dashboards messages screenshots
 
 demo: install
 	@$(BIN)/runrig demo
@@ -78,6 +78,9 @@ schema: .venv/base
 
 references: .venv/dev
 	$(BIN)/python -m tests.manual.references
+
+snapshots: .venv/dev
+	$(BIN)/python -m tests.compatibility
 
 dashboards: .venv/dev
 	$(BIN)/python -m deploy.dashboards deploy/chart/monitoring
