@@ -62,7 +62,7 @@ class Trial:
             self.work(Environment(self.folder / f"wheel-{extra}").install(f"{self.built}[{extra}]"), extra)
 
     def git(self):
-        url = f"git+{self.checkout.as_uri()}"
+        url = f"git+file://localhost{self.checkout}"  # After a name, older pips refuse a URL with no host.
         environment = Environment(self.folder / "git").install(url)
         self.work(environment, "demo", "without_extras")
         self.work(environment.install(f"{named(*EXTRAS)} @ {url}"), *EXTRAS)
