@@ -20,9 +20,12 @@ if not scenes.size().getInfo():
 
 ndvi = scenes.map(lambda scene: scene.normalizedDifference(["B8", "B4"]))
 composite = ndvi.median().rename("ndvi").addBands(ndvi.count().rename("looks")).toFloat()
-table = composite.reduceRegions(FIELDS, ee.Reducer.mean(), 10)
 
 day = end.format("YYYY-MM-dd").getInfo()
-print(composite.to_geotiff(f"{options.folder}/{day}.tif", AREA, 10, cog=True))
+written = composite.to_geotiff(f"{options.folder}/{day}.tif", AREA, 10, cog=True)
+print(written)
+
+# From the file, so that the scenes are not read again.
+table = ee.Image(written).reduceRegions(FIELDS, ee.Reducer.mean())
 # Here "Drive" is a folder or a bucket.
 ee.Export.table.toDrive(table, day, options.folder, selectors=["name", "ndvi", "looks"]).start()
