@@ -91,6 +91,7 @@ messages: .venv/dev
 
 screenshots: .venv/dev
 	$(BIN)/python -m tests.console.scene docs/images
+	$(BIN)/python -m tests.examples.pictures docs/images
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "runrig needs Python 3.11 or newer: name one, as in make PYTHON=python3.11")'
