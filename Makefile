@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 INTERPOSER := src/runrig/devices/nvidia/interposer
 LIBRARY := $(INTERPOSER)/librunrig-slice.so
 
-.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-placement bench-replay bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-ceph test-cluster test-registry bench-cluster crds references snapshots dashboards messages screenshots
+.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-placement bench-replay bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-install test-ceph test-cluster test-registry bench-cluster crds references snapshots dashboards messages screenshots
 
 demo: install
 	@$(BIN)/runrig demo
@@ -60,6 +60,9 @@ cluster-down: .venv/dev
 # Only a KUBECONFIG on make's own command line counts: one left in the shell may be a production cluster's.
 test-cluster: .venv/dev
 	$(BIN)/pytest -m cluster $(if $(filter command line,$(origin KUBECONFIG)),--kubeconfig '$(KUBECONFIG)')
+
+test-install: .venv/dev
+	$(BIN)/python -m tests.install
 
 test-ceph: .venv/dev
 	$(BIN)/pytest -m ceph

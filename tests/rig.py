@@ -162,7 +162,8 @@ class Rig:
         """All that the database holds, as text."""
         with self.records() as connection:
             tables = inspect(connection).get_table_names()
-            return str([connection.exec_driver_sql(f"SELECT * FROM {table}").all() for table in tables])
+            rows = (row for table in tables for row in connection.exec_driver_sql(f"SELECT * FROM {table}"))
+            return str([tuple(row) for row in rows])  # A row's own repr drops the middle of a long value.
 
     def kill(self):
         os.kill(self.address["pid"], signal.SIGKILL)
