@@ -34,6 +34,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--workloads", type=int, default=500)
     parser.add_argument("--longest", type=float, default=20, help="the seconds of the longest faults")
+    parser.add_argument("--fault", action="append", help="make only this kind, such as 'card sick'")
     parser.add_argument("--check", type=Path, metavar="HISTORY", help="only judge an earlier history.json")
     options, began = parser.parse_args(), time.monotonic()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the rig is taken down.
@@ -41,7 +42,9 @@ def main():
         folder = Path(tempfile.mkdtemp(prefix="runrig-soak-"))
         print(f"The journal, the server's log and the history go to {folder}", flush=True)
         with LocalRig(folder) as rig:
-            steps = plan(options.seed, options.workloads, [*rig.faults], options.longest)
+            if {*(faults := options.fault or [*rig.faults])} - {*rig.faults}:
+                parser.error(f"--fault is one of: {', '.join(rig.faults)}")
+            steps = plan(options.seed, options.workloads, faults, options.longest)
             (path := folder / "history.json").write_text(json.dumps(soak(rig, steps, folder, options.seed)))
     history = json.loads(path.read_text())
     violations = check(history)

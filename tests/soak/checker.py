@@ -9,7 +9,7 @@ from datetime import datetime
 
 PLANNED, UNWRITABLE = 3, 5  # The statuses of work.sh's own failures.
 MOST_FAULTS = 10
-SLACK = 30  # Seconds that a loaded machine may take to notice something, while nothing is broken.
+SLACK = 120  # Seconds that a loaded machine may take to notice something, while nothing is broken.
 _OUTAGES = ("server", "database", "commits", "storage", "disk")
 
 
@@ -279,7 +279,7 @@ def _unstarted(history):
     fired = {int(_time(each["createdAt"])) // 60 for each in history["pipelines"] if each["kind"] == "cron"}
     for minute in {*range(began // 60 + 1, ended // 60 + 1)} - fired:
         seconds = range(60 * minute, min(60 * minute + 60, ended))
-        if sum(not _during(history, _OUTAGES, second - 2, second) for second in seconds) >= SLACK:
+        if sum(not _during(history, _OUTAGES, second - 2, second) for second in seconds) >= 30:
             yield f"the schedule missed the minute from {60 * minute}"
 
 

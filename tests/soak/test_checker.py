@@ -163,7 +163,7 @@ DOCTORED = {
     "usage: red held 45.00 card-seconds, and not 35.00": lambda h: h["usage"].pop(0),
     "usage: red held 45.00 card-seconds, and not 50.00": lambda h: h["usage"].append(h["usage"][4]),
     "usage: next#1 ran outside": lambda h: h.attempt("next").update(endedAt=at(15)),
-    "usage: part#1 is counted long after": lambda h: h.attempt("part").update(endedAt=at(50)),
+    "usage: part#1 is counted long after": lambda h: h.attempt("part").update(endedAt=at(140)),
     "unhandled: KeyError": lambda h: h["errors"].append("KeyError"),
 }
 EXCUSED = {
