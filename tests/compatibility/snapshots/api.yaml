@@ -794,10 +794,6 @@ shapes:
       start: {type: integer, nullable: true}
       partition: {type: string, nullable: true}
       share: {type: number, nullable: true}
-  HTTPValidationError:
-    type: object
-    fields:
-      detail: {type: array, items: {ref: ValidationError}}
   History:
     type: object
     fields:
@@ -1575,6 +1571,10 @@ shapes:
     type: object
     fields:
       credential: {type: string, nullable: true}
+  Refusal:
+    type: object
+    fields:
+      detail: {type: string, required: true}
   RegistryLogin:
     type: object
     fields:
@@ -1907,14 +1907,6 @@ shapes:
       administrator: {type: boolean, nullable: true}
       disabled: {type: boolean, nullable: true}
       account: {type: string, maxLength: 64, nullable: true}
-  ValidationError:
-    type: object
-    fields:
-      loc: {type: array, items: {any: [{type: string}, {type: integer}]}, required: true}
-      msg: {type: string, required: true}
-      type: {type: string, required: true}
-      input: {}
-      ctx: {type: object}
   View:
     type: object
     fields:
