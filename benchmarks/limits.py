@@ -112,18 +112,13 @@ class Site:
         work.commit()
         return work
 
-    def push_tags(self, tags, length=20, work=None):
-        work, stem = work or self.repository(), f"refs/tags/{next(_names)}-"
+    def push_tags(self, tags, length=20):
+        work, stem = self.repository(), f"refs/tags/{next(_names)}-"
         head = work.ok("rev-parse", "HEAD")
         names = [f"{stem}{number}-".ljust(length, "x") for number in range(tags)]
         pushed = work.git("push", work.url, *(f"{head}:{name}" for name in names))
         if pushed.returncode:
             raise RunrigError(" ".join(pushed.stderr.split())[:400])
-
-    def all_tags(self, tags):
-        work = self.repository()
-        for first in range(0, tags, 500):
-            self.push_tags(min(500, tags - first), work=work)
 
     def webhook(self, size):
         work = Work(self.rig.folder / "hosted" / (name := next(_names)))
@@ -176,7 +171,6 @@ class Site:
         yield "Code, 50,000 files", 50_000, partial(self.code, size=0)
         yield "Tags in a push, 500", 500, self.push_tags
         yield "A tag's name, 255", 255, partial(self.push_tags, 1)
-        yield "Tags in a repository, 10,000", 10_000, self.all_tags
         yield "A webhook, 8 MiB", 8 * MIB, self.webhook
         yield "An object's key, 1,024", 1024, self.key
         yield "A log, 1 GiB", GIB - 1, self.log

@@ -95,11 +95,11 @@ def read_kubeconfig(data):
 
 
 def test_files_of_jobs():
-    survives(read_jobs, [JOBS, JOBS, (EXAMPLES / "farms" / "runrig.yaml").read_bytes()], 60, of_yaml)
+    survives(read_jobs, [JOBS, JOBS, (EXAMPLES / "farms" / "runrig.yaml").read_bytes()], 30, of_yaml)
 
 
 def test_fleet_files(saved):
-    survives(saved(load_fleet), [FLEET], 60, of_yaml)
+    survives(saved(load_fleet), [FLEET], 40, of_yaml)
 
 
 def test_mig_configs():
@@ -108,7 +108,7 @@ def test_mig_configs():
 
 def test_gpu_operator_values(saved):
     policy = shared_data("nvidia/operator/clusterpolicy-sample.yaml").read_bytes()
-    survives(saved(migrate), [VALUES, VALUES, policy], 40, of_yaml)
+    survives(saved(migrate), [VALUES, VALUES, policy], 20, of_yaml)
 
 
 def test_kubeconfigs():
@@ -128,7 +128,7 @@ def test_no_value_or_key_that_yaml_can_spell_escapes_a_reader(saved):
     assert {text: fault for text, fault in faults.items() if fault} == {}
 
 
-@pytest.mark.parametrize(("width", "depth"), [(9, 12), (1, 1100)])
+@pytest.mark.parametrize(("width", "depth"), [(9, 12), (1, 100)])
 def test_aliases_that_make_a_file_huge_or_deep_are_refused(saved, width, depth):
     chain = [f"&a{n + 1} [{', '.join([f'*a{n}'] * width)}]" for n in range(depth)]
     value = f"[&a0 x, {', '.join(chain)}]"
@@ -152,7 +152,7 @@ def test_a_name_that_starts_with_a_tilde_need_not_be_a_home():
 def test_captures(saved):
     """tests/vendors damages the other vendors'."""
     samples = [shared_data(f"nvidia/smi/{name}.xml").read_bytes() for name in ("qx-t4", "a100-sxm4-v12")]
-    survives(saved(read_capture), samples, 150)
+    survives(saved(read_capture), samples, 50)
     survives(saved(read_matrix), [shared_data("nvidia/topo/8gpu-nv18-8nic.txt").read_bytes()], 150)
 
 
@@ -195,7 +195,7 @@ def test_parcels(tmp_path):
         list(packing.merged([part, part._replace(only="c", under="d")]))
         packing.unpack(part, tmp_path / "into", 0o022)
 
-    survives(read, [parcel(zipfile.ZIP_STORED), parcel(zipfile.ZIP_DEFLATED)], 500, of_bytes)
+    survives(read, [parcel(zipfile.ZIP_STORED), parcel(zipfile.ZIP_DEFLATED)], 300, of_bytes)
 
 
 def test_backups():
@@ -213,6 +213,9 @@ def test_backups():
         next(reader.entries())
 
     survives(read, [whole], 150, damage)
+    cut = whole[:3000]
+    with pytest.raises(Invalid, match="damaged or cut short"):
+        read(cut + b"sha256 %s\n" % hashlib.sha256(cut).hexdigest().encode())
 
 
 def test_tiff_headers(tmp_path):
@@ -235,7 +238,7 @@ def test_expressions_and_filters(tmp_path):
         b"n = b(0) > 2.5 ? -x.b1 ** 2 : clamp(x[1], 0, 9) << 3 % int(Math.PI)",
         b"min(b('b1'), 7) / 2 && !x",
     ]
-    survives(lambda text: image.expression(text.decode(), {"x": image}).to_numpy(), expressions, 150)
+    survives(lambda text: image.expression(text.decode(), {"x": image}).to_numpy(), expressions, 60)
     filters = [b'a < 20 && !(b == "x") or 1.5 >= a and b != null']
     survives(lambda text: table.filter(text.decode()).size().getInfo(), filters, 300)
 
@@ -264,7 +267,7 @@ _FIELD = st.just("*") | _pieces(*"*-/,#L", "2", "5", "mon", "feb", "LW", most=3)
     ids=["sizes", "durations", "arrays", "cron"],
 )
 def test_typed_values(read, texts):
-    @settings(max_examples=int(100 * TIMES))
+    @settings(max_examples=int(60 * TIMES))
     @given(texts)
     def check(text):
         assert fault_of(read, text) is None

@@ -25,7 +25,7 @@ def read_limited(path: Path, limit: int, what: str) -> bytes:
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
-        raise Invalid(f"cannot read the {what} {path}: {error.strerror}. Check the path") from None
+        raise Invalid(f"cannot read the {what} {path!s:.300}: {error.strerror}. Check the path") from None
     if len(data) > limit:
         most = describe_size(limit) if limit >= MIB else f"{limit >> 10}Ki"
         raise Invalid(f"{path} is over {most}, the limit for a {what}. Check that it is one")

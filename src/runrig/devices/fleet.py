@@ -92,7 +92,7 @@ def _linked(cards: Sequence[Card], how: str | None, folder: Path) -> Sequence[Ca
         links = [Links(nvlinks=row, up=tuple(range(sum(row)))) for row in rows]
     elif not os.path.exists(path := _beside(folder, how)):  # noqa: PTH110
         raise Invalid(
-            f"there is no {path}: `links` is switch, pairs, or saved output of `nvidia-smi topo -m`"
+            f"there is no {path!s:.300}: `links` is switch, pairs, or saved output of `nvidia-smi topo -m`"
         )
     elif len(links := read_matrix(path)) != len(cards):
         raise Invalid(f"{path} has {len(links)} cards, and the node has {len(cards)}: make them agree")

@@ -96,7 +96,8 @@ def writing(path: Path) -> Iterator[Writer]:
 
 class Reader:
     def __init__(self, path: Path, file: IO[bytes]) -> None:
-        self._path, self._file = path, file
+        self._path, self._file, self._size = path, file, file.seek(0, os.SEEK_END)
+        file.seek(0)
         try:
             self._tar = tarfile.TarFile(fileobj=file, encoding="utf-8")
             first = self._tar.next()
@@ -114,7 +115,7 @@ class Reader:
             self.manifest = Manifest.model_validate_json(text)
 
     def verify(self) -> None:
-        digest, left = hashlib.sha256(), self._file.seek(0, os.SEEK_END) - _SUM_BYTES
+        digest, left = hashlib.sha256(), self._size - _SUM_BYTES
         self._file.seek(0)
         while left > 0 and (chunk := self._file.read(min(left, CHUNK))):
             digest.update(chunk)
@@ -123,7 +124,8 @@ class Reader:
             raise self._damaged()
 
     def content(self, entry: tarfile.TarInfo) -> IO[bytes]:
-        if not entry.isreg() or not (file := self._tar.extractfile(entry)):
+        is_whole = entry.isreg() and entry.offset_data + entry.size <= self._size
+        if not is_whole or not (file := self._tar.extractfile(entry)):
             raise self._damaged()
         return file
 
