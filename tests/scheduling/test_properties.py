@@ -216,4 +216,5 @@ def test_preemption_comes_to_rest_and_takes_only_from_borrowers(requests):
             if cluster.preempted:
                 cluster.end(next(iter(cluster.preempted)))
         assert not cluster.preempted
+        assert not cluster.decisions.reclaiming  # None was preempted in vain.
         check(cluster)

@@ -144,3 +144,40 @@ def test_guarantees_may_not_exceed_the_hardware():
     policy = QueuePolicy(quotas={name: {"NVIDIA-L40S": Quota(guarantee=2.5)} for name in ("crops", "ice")})
     with pytest.raises(Invalid, match="add up to 5 cards, and the cluster has 4"):
         check_policy(shared().snapshot, policy)
+
+
+def hosts(**guarantees):
+    """Each node's four cards need all of its cores."""
+    nodes = (node(name, cards(number=4), cpu=32, memory="400Gi") for name in "ab")
+    return Scheduler(*nodes, quotas={name: Quota(guarantee=amount) for name, amount in guarantees.items()})
+
+
+def test_a_guarantee_goes_before_another_flavors_older_reservation():
+    cluster = hosts(ice=4)
+    cluster.submit("ann", gpus=1, time=HOUR)
+    cluster.submit("ann", cpus=30, nodes=2)
+    assert cluster.submit("bob", "ice", gpus=4) in cluster.placed
+    assert not cluster.preempted
+
+
+def test_borrowed_cores_are_taken_back_for_guaranteed_cards():
+    cluster = hosts(ice=4)
+    large, small = cluster.submit("ann", cpus=30), cluster.submit("ann", cpus=20)
+    owner = cluster.submit("bob", "ice", gpus=4)
+    assert list(cluster.preempted) == [small]
+    assert cluster.end(small) == [owner]
+    assert large in cluster.members
+
+
+def test_cores_are_taken_back_before_cards_and_never_from_the_project_itself():
+    cluster = hosts(ice=4)
+    cluster.submit("ann", gpus=1)
+    cores = cluster.submit("ann", cpus=30)
+    cluster.submit("bob", "ice", gpus=4)
+    assert list(cluster.preempted) == [cores]
+
+    cluster = hosts(ice=4)
+    cluster.submit("bob", "ice", cpus=30, nodes=2)
+    cluster.submit("ann", cpus=1)
+    cluster.submit("bob", "ice", gpus=4)
+    assert not cluster.preempted

@@ -141,6 +141,8 @@ def run(
         "inputs": input or (),
         "send": False if send is None and _at_home() else send,
     }
+    if array and array.isdecimal() and len(array) < 5 and int(array) > 1:
+        say(f"--array {array} is one run, of that index. For {array} runs, write 0-{int(array) - 1}.")
     with Client() as client:
         if array is not None and not dry_run:
             return _sweep(client, client.make_sweep(command, array, **options), detach, json)

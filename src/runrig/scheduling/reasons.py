@@ -31,7 +31,8 @@ def amount(size: float, flavor: str) -> str:
 
 def reclaimed(job: Job) -> str:
     return (
-        f"it is beyond project {job.project}'s guarantee of {job.demand.flavor}, and an owner needs the room"
+        f"it is beyond project {job.project}'s guarantee of {job.demand.flavor}, "
+        "and guaranteed work needs the room"
     )
 
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterable
 from itertools import combinations
 
-from runrig.model.workloads import Demand
+from runrig.model.workloads import Demand, Mode
 from runrig.scheduling.books import NodeBook
 from runrig.scheduling.gangs import domains
 from runrig.scheduling.jobs import Booking, Need
@@ -17,18 +17,23 @@ from runrig.scheduling.reserving import Plan, fits
 _EVERY_CHOICE = 8  # With more candidates on a node, they are taken greedily.
 
 
-def victims(plan: Plan, need: Need, by: float) -> list[Booking] | None:
-    """Work that ends `by` then anyway is spared. None if all that is borrowed would not do."""
-    shares, flavor = plan.snapshot.shares, need.demand.flavor
-    borrowed = {b.job.name: b for each in shares.borrowers(flavor) for b in shares.borrowed(flavor, each)}
+def victims(plan: Plan, need: Need, project: str, by: float) -> list[Booking] | None:
+    """Other projects' work, of any flavor, since all hold CPU and RAM. None if all of it would not do.
+
+    Work that ends `by` then anyway is spared.
+    """
+    shares = plan.snapshot.shares
+    others = [(flavor, whose) for flavor, whose in shares.borrowers() if whose != project]
+    borrowed = {booking.job.name: booking for each in others for booking in shares.borrowed(*each)}
     if not borrowed:
         return None
 
-    def cost(chosen: Iterable[Booking]) -> tuple[int, int, int, float, list[str]]:
-        """Cards, then jobs, then their priority, then the work that is lost."""
+    def cost(chosen: Iterable[Booking]) -> tuple[int, int, int, int, float, list[str]]:
+        """Cards, then cores, then jobs, then their priority, then the work that is lost."""
         jobs = list(chosen)
         return (
-            sum(each.size for each in jobs),
+            sum(each.size for each in jobs if each.job.demand.ask.mode is not Mode.CPU),
+            sum(each.size for each in jobs if each.job.demand.ask.mode is Mode.CPU),
             len(jobs),
             sum(each.job.priority for each in jobs),
             math.fsum(each.size * (plan.now - each.began) for each in jobs),
@@ -38,7 +43,7 @@ def victims(plan: Plan, need: Need, by: float) -> list[Booking] | None:
     def on(book: NodeBook) -> set[Booking] | None:
         if need.nodes == 1 and borrowed.keys().isdisjoint(book.holders):
             return None
-        if plan.claimed_until(book, need.pool)[0] > by:
+        if plan.claimed_until(book, need.pool)[0] > by or plan.kept_for_others(book, need):
             return None
         trial, _ = plan.trial(book, need.pool, (by, math.inf, ""))
         candidates = sorted((borrowed[n] for n in trial.holders if n in borrowed), key=lambda b: cost([b]))

@@ -130,6 +130,12 @@ class Plan:
     def claimed_until(self, book: NodeBook, pool: Pool) -> Rank:
         return max((claim.after for claim in self._claims(book, pool)), default=AT_ONCE)
 
+    def kept_for_others(self, book: NodeBook, need: Need) -> bool:
+        """Whether another pool's reservation leaves too little of the node's CPU or RAM."""
+        spares = (claim.spare for claim in self.claims.get(book.node.name, ()) if claim.pool != need.pool)
+        demand = need.demand
+        return any(demand.reserved_milli_cpu > cpu or demand.memory > memory for _, cpu, memory in spares)
+
     def _claims(self, book: NodeBook, pool: Pool) -> list[Claim]:
         return [claim for claim in self.claims.get(book.node.name, ()) if claim.pool == pool]
 

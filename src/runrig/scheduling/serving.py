@@ -9,6 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 from runrig.model.workloads import Member, Mode
 from runrig.scheduling import reasons
@@ -23,6 +24,14 @@ from runrig.scheduling.reclaiming import victims
 from runrig.scheduling.reserving import Plan, Reservation
 
 RESERVATIONS = 1
+
+
+class Stage(IntEnum):
+    """Pools share their hosts, so each ends a stage before any begins the next."""
+
+    GUARANTEED = 0
+    RESERVING = 1
+    PASSING = 2
 
 
 @dataclass
@@ -57,18 +66,18 @@ class Service:
         self._hopeless: set[Need] = set()  # No end of runrig's work would make room.
         self._most: dict[Mode, tuple[float, float]] = {}  # Amounts that could start: to stay, and to pass.
 
-    def serve(self) -> Iterator[tuple[bool, float]]:
-        """It pauses before each job, with whether that would pass a reservation and when it arrived."""
+    def serve(self) -> Iterator[tuple[Stage, float]]:
+        """It pauses before each job, with its stage and when it arrived."""
         overdue = self.overdue()
         yield from self._serve_guarantees(overdue)
         if overdue and overdue[0].name in self._snapshot.waiting and not self._promised[overdue[1]]:
-            yield False, overdue[0].arrived
+            yield Stage.RESERVING, overdue[0].arrived
             self._reservations += self._try(*overdue, reserve=True)
         if overdue and overdue[0].name in self._decisions.placed:
             self._note_service()
         for job, line in self.turns.over(self.lines, self._offer):
             reserve = self._reservations < RESERVATIONS
-            yield not reserve, job.arrived
+            yield Stage.RESERVING if reserve else Stage.PASSING, job.arrived
             self._reservations += self._try(job, line.group_of[job.name], reserve)
 
     def overdue(self) -> tuple[Job, Group] | None:
@@ -88,14 +97,13 @@ class Service:
     def owners(self) -> set[str]:
         """The waiting projects with some guarantee left, and with another project to assert it against."""
         waiting = {line.key.project for line in self.lines}
-        owners = {project for project in waiting if self.allowances.guaranteed(project) > 0}
-        return (
-            owners
-            if owners and len(waiting | {*self._snapshot.shares.borrowers(self._pool.flavor)}) > 1
-            else set()
-        )
+        if not (owners := {project for project in waiting if self.allowances.guaranteed(project) > 0}):
+            return owners
+        present = {line.key.project for line in self._snapshot.lines()}
+        present |= {project for _, project in self._snapshot.shares.borrowers()}
+        return owners if len(present) > 1 else set()
 
-    def _serve_guarantees(self, overdue: tuple[Job, Group] | None) -> Iterator[tuple[bool, float]]:
+    def _serve_guarantees(self, overdue: tuple[Job, Group] | None) -> Iterator[tuple[Stage, float]]:
         owners, reserved, done = self.owners(), set[str](), set[Group]()
 
         def offer(line: Line) -> Job | None:
@@ -106,7 +114,7 @@ class Service:
             return min(filter(None, map(self._oldest, groups)), key=lambda job: job.age, default=None)
 
         for job, line in self.turns.over([each for each in self.lines if each.key.project in owners], offer):
-            yield False, job.arrived
+            yield Stage.GUARANTEED, job.arrived
             group = line.group_of[job.name]
             if group.need.size > self.allowances.guaranteed(job.project) or self.allowances.capped(job):
                 done.add(group)
@@ -215,7 +223,7 @@ class Service:
         if self.allowances.kept_back(job, need.size) or not (openings := plan.earliest(need)):
             return False
         if openings[-1].at > by:
-            if not (chosen := victims(plan, need, by)):
+            if not (chosen := victims(plan, need, job.project, by)):
                 return False
             for booking in chosen:
                 self._snapshot.dismiss(booking.job.name, by)

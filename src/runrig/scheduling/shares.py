@@ -99,9 +99,9 @@ class Shares:
             for user, account in self._accounts.get((flavor, project), {}).items()
         }
 
-    def borrowers(self, flavor: str) -> list[str]:
-        holders = (project for (held, project), size in self.used.items() if held == flavor and size)
-        return [each for each in holders if self.used[flavor, each] > self.guarantee(flavor, each)]
+    def borrowers(self) -> list[tuple[str, str]]:
+        """Each flavor and project that holds more than its guarantee."""
+        return [key for key, size in self.used.items() if size > self.guarantee(*key)]
 
     def borrowed(self, flavor: str, project: str) -> list[Booking]:
         """The guarantee covers what fits in it, by priority and then by age. Leaving work needs no cover."""

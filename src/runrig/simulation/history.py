@@ -8,7 +8,7 @@ from typing import NamedTuple
 from runrig.model.errors import Invalid
 from runrig.model.hardware import Node
 from runrig.model.instance_types import InstanceType
-from runrig.model.runs import Run
+from runrig.model.runs import Run, RunAttempt
 from runrig.model.workloads import Ask, Demand
 from runrig.scheduling.admission import admit
 from runrig.scheduling.books import NodeBook, Pool
@@ -72,8 +72,14 @@ def history(
             run.sweep,
             returns=not run.instance,
         )
-        end = run.ended_at.timestamp() if run.ended_at else now
-        tasks.append(
-            Task(run.name, job, max(0, end - run.started_at.timestamp()) if run.started_at else None)
-        )
+        tasks.append(Task(run.name, job, length_of(run, now)))
     return History(tasks, refused)
+
+
+def length_of(run: Run, now: float) -> float | None:
+    """That of the last attempt that started. A record of an earlier version lists none."""
+    tries: list[Run | RunAttempt] = [*reversed(run.attempts), run]
+    for each in tries:
+        if each.started_at:
+            return max(0, (each.ended_at.timestamp() if each.ended_at else now) - each.started_at.timestamp())
+    return None
