@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 INTERPOSER := src/runrig/devices/nvidia/interposer
 LIBRARY := $(INTERPOSER)/librunrig-slice.so
 
-.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-placement bench-replay bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-install test-ceph test-cluster test-registry bench-cluster crds references snapshots dashboards messages screenshots
+.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-placement bench-replay bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-install soak test-ceph test-cluster test-registry bench-cluster crds references snapshots dashboards messages screenshots
 
 demo: install
 	@$(BIN)/runrig demo
@@ -63,6 +63,9 @@ test-cluster: .venv/dev
 
 test-install: .venv/dev
 	$(BIN)/python -m tests.install
+
+soak: .venv/dev
+	$(BIN)/python -m tests.soak --seed $(or $(SEED),1) --workloads 500
 
 test-ceph: .venv/dev
 	$(BIN)/pytest -m ceph
