@@ -4,7 +4,7 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 INTERPOSER := src/runrig/devices/nvidia/interposer
 LIBRARY := $(INTERPOSER)/librunrig-slice.so
 
-.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-placement bench-replay bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-install soak test-ceph test-cluster test-registry bench-cluster crds references snapshots dashboards messages screenshots
+.PHONY: demo install test lint bench bench-instances bench-console bench-agent bench-placement bench-replay bench-operator bench-interposer bench-pipelines bench-storage schema cluster cluster-down test-install soak fuzz bench-limits test-ceph test-cluster test-registry bench-cluster crds references snapshots dashboards messages screenshots
 
 demo: install
 	@$(BIN)/runrig demo
@@ -45,6 +45,9 @@ bench-placement: .venv/dev
 bench-replay: .venv/dev
 	$(BIN)/python -m benchmarks.replay
 
+bench-limits: .venv/dev
+	$(BIN)/python -m benchmarks.limits
+
 bench-agent: .venv/dev
 	$(BIN)/python -m benchmarks.agent
 
@@ -66,6 +69,9 @@ test-install: .venv/dev
 
 soak: .venv/dev
 	$(BIN)/python -m tests.soak --seed $(or $(SEED),1) --workloads 500
+
+fuzz: .venv/dev
+	$(BIN)/python -m tests.fuzz.api
 
 test-ceph: .venv/dev
 	$(BIN)/pytest -m ceph
