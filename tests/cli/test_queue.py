@@ -53,5 +53,6 @@ def test_a_sweep_keeps_its_cap_through_a_crash_and_exits_with_its_worst_status(r
             sweep.kill()
     seen = [int(count) for count in (rig.folder / "seen").read_text().split()]
     assert (sweep.returncode, len(seen), max(seen)) == (4, 5, 2)
-    assert "--sweep s" in refusal(rig.cli("logs", "s"))
+    assert "--sweep s" in refusal(rig.cli("events", "s"))
+    assert "follows from the type" in refusal(rig.cli("run", "--mem", "4G", "--", "true"))
     assert "write 0-9" in rig.cli("run", "--array", "10", "--dry-run", "--", "true").stderr

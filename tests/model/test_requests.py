@@ -11,6 +11,7 @@ from runrig.model.runs import NewRun
         ({"gpus": 1, "slice": 30}, "--gpus and --slice are different ways"),
         ({"compute": 30}, "give --slice too"),
         ({"gpus": 0}, "gpus: should be greater than or equal to 1"),
+        ({"slice": "0.25"}, "slice: give a whole percent"),
         ({"gpus": "1.5"}, "gpus: should be a valid integer"),
         ({"slice": 101}, "slice: should be less than or equal to 100"),
         ({"gpu": 1}, "gpu: there is no such field"),

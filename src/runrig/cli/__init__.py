@@ -97,7 +97,10 @@ def main() -> None:
         command = " ".join(["runrig", *(error.command_chain or ())])
         runs_one = command in ("runrig run", "runrig ssh", "runrig exec")
         cure = "Put `--` before the command to run. See" if runs_one else "See"
-        print(f"runrig: {' '.join(str(error).split())[:300]} {cure} `{command} --help`.", file=sys.stderr)
+        cause = " ".join(str(error).split())[:300]
+        if command == "runrig run" and cause.startswith("Unknown option: --mem"):
+            cause, cure = "RAM has no option, since it follows from the type and the size.", "See"
+        print(f"runrig: {cause} {cure} `{command} --help`.", file=sys.stderr)
         sys.exit(2)
     except RunrigError as error:
         sys.exit(f"runrig: {error}")

@@ -16,7 +16,13 @@ from runrig.model.errors import Invalid, Unavailable
 if TYPE_CHECKING:
     from runrig.server.backups.container import Manifest
 
-PARTS = ("logs", "outputs", "buckets", "disks")
+# Each part that can be left out, and what a restore then lacks.
+PARTS = {
+    "logs": "The logs of earlier runs are empty",
+    "outputs": "Earlier runs cannot be repeated, and models are listed but have no files",
+    "buckets": "Buckets that are folders are empty",
+    "disks": "Workspaces and volumes are empty",
+}
 
 
 def _clear_up_when_ended() -> None:
@@ -103,10 +109,13 @@ def restore(
     manifest, settled = restoring.restore(
         file, home, variable("RUNRIG_DATABASE_URL"), system, take_over, new_key
     )
-    say(f"{home} has the server {_about(manifest)}. Start it with `runrig up{' --system' * system}`.")
+    say(f"{home} has the server {_about(manifest)}.")
+    for part in manifest.without:
+        say(f"{PARTS[part]}, since it has no {part}.")
     if settled.lost and "outputs" not in manifest.without:
         say(f"The outputs or code of {settled.lost:,} run(s) were not in it, and count as cleaned up.")
     if settled.stopped:
         say(f"{settled.stopped:,} unfinished run(s) are now stopped: `runrig rerun` repeats one.")
     if settled.paused:
         say(f"{settled.paused:,} trigger(s) are paused: `runrig triggers resume` starts them again.")
+    say(f"Start it with `runrig up{' --system' * system}`, and the options that it had, such as --fleet.")

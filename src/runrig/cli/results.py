@@ -92,11 +92,10 @@ def outputs(
     with Client() as client:
         run, files = client.get_run(name), client.outputs(name)
         if list or json or (run.phase.ended and not files):
-            none = (
-                f"{name} wrote nothing to $RUNRIG_OUTPUT."
-                if run.phase.ended
-                else f"{name} has not ended yet."
-            )
+            none = f"{name} has not ended yet."
+            if run.phase.ended:
+                kept = f"No outputs of {name} were kept: {run.reason}."
+                none = kept if run.reason else f"{name} wrote nothing to $RUNRIG_OUTPUT."
             show(files, json, _print_files, none)
         elif to and not path and not to.is_dir() and str(to) in {file.path for file in files}:
             raise Invalid(

@@ -136,9 +136,7 @@ def logs(name: str, /, *, follow: Annotated[bool, Parameter(alias="-f")] = False
         Go on until the run ends. Ctrl-C leaves the run going.
     """
     with Client() as client:
-        if not isinstance(run := named(client, name), Run):
-            raise Invalid(f"{name} is a sweep: name one of its runs, from `runrig ps --all --sweep {name}`")
-        if run.phase is Phase.QUEUED:
+        if (run := client.get_run(name)).phase is Phase.QUEUED:
             say(f"{name} {'waits to start again' if run.attempts else 'has not started'}: {run.reason}")
         print_bytes(client.logs(name, follow=follow))
 

@@ -158,7 +158,7 @@ def down(*, stop_runs: bool = False) -> None:
         try:
             server = own_server() or client.status()
         except Unreachable:
-            say("No server is running.")
+            say("No server of yours is running on this machine.")
             return
         if not server.token:
             raise Forbidden("this server serves the whole machine, and only root may end it: use sudo")

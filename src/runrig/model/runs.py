@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from runrig.model.base import Input, Label, Model, Name, shorten
 from runrig.model.errors import Invalid
@@ -53,7 +53,15 @@ Image = Annotated[
     str, AfterValidator(_check_image), Field(json_schema_extra={"pattern": f"^{IMAGE_PATTERN}$"})
 ]
 Count = Annotated[int, Field(ge=1, le=100_000)]
-Percent = Annotated[int, Field(ge=1, le=100)]
+
+
+def _no_fraction(value: object) -> object:
+    if isinstance(value, str | float) and re.fullmatch(r"0?[.,][0-9]{1,9}", str(value)):
+        raise Invalid(f"give a whole percent, such as 25 for a quarter, not {value}")
+    return value
+
+
+Percent = Annotated[int, Field(ge=1, le=100), BeforeValidator(_no_fraction)]
 
 
 def _check_command(command: tuple[str, ...]) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 The records are those of one moment, and the files are copied after it. So what a record names is there.
 """
 
+import errno
 import fcntl
 import tempfile
 from collections.abc import Collection
@@ -86,9 +87,10 @@ def take(
             if "disks" not in without:
                 files.add(work / DISKS_FOLDER, DISKS, mounts_to=2)
     except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         raise Unavailable(
-            f"cannot write {path} ({error.strerror}), so no backup was made: choose another place, or leave "
-            "something out with --without"
+            f"cannot write {path} ({error.strerror}), so no backup was made: choose another place"
+            + ", or leave something out with --without" * full
         ) from None
     gone = [(home / "data" / "repositories" / name, "it is on record, and is not there") for name in absent]
     return manifest, gone + files.missed

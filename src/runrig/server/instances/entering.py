@@ -14,15 +14,16 @@ from sqlalchemy import Connection, select
 
 from runrig.clusters.interface import Cluster
 from runrig.clusters.streams import Opening, Session, Stream
-from runrig.model.base import LOCAL_CLUSTER, shorten
-from runrig.model.errors import Conflict, Forbidden, NotFound, Unavailable
+from runrig.model.base import LOCAL_CLUSTER
+from runrig.model.errors import Conflict, Forbidden, Unavailable
 from runrig.model.workloads import Phase, Workload
 from runrig.server.accounts.callers import Caller
 from runrig.server.audit.records import audit
 from runrig.server.instances import records
-from runrig.server.instances.finding import look_up, sees
+from runrig.server.instances.finding import look_up
 from runrig.server.instances.records import Kept, instances
 from runrig.server.projects.records import projects
+from runrig.server.runs import finding as run_finding
 from runrig.server.runs import records as runs
 from runrig.server.services import Services
 
@@ -107,10 +108,7 @@ async def into_instance(services: Services, caller: Caller, name: str) -> Door:
 
 async def into_run(services: Services, caller: Caller, name: str) -> Door:
     def read(connection: Connection) -> tuple[runs.Recorded, Kept | None]:
-        if not ((found := runs.find(connection, name)) and caller.sees_run(found.project, found.owner)):
-            if (kept := records.find(connection, name)) and sees(caller, kept):
-                raise NotFound(f"{name} is an instance, not a run: get in with `runrig ssh {name}`")
-            raise NotFound(f"you have no run named {shorten(name)}: see `runrig ps`")
+        found = run_finding.look_up(connection, caller, name)
         workspace = found.workload.spec.workspace
         kept = records.find(connection, workspace.instance) if workspace else None
         return found, kept if kept and kept.run == name else None

@@ -123,7 +123,8 @@ def kept(connection: Connection, project: str, kind: Kind, name: str) -> AnyRow 
         raise NotFound("that code has been cleaned up, or was never sent: run it from its folder or commit")
     if row and row.state != "kept":
         raise NotFound(
-            f"the outputs of {name} have been cleaned up: `runrig show {name}` says how they were made"
+            f"the outputs of {name} have been cleaned up, or were left out of a backup: "
+            f"`runrig show {name}` says how they were made"
         )
     return row
 
