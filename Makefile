@@ -13,7 +13,7 @@ install: .venv/base $(LIBRARY)
 
 test: .venv/dev $(LIBRARY)
 	$(BIN)/python -m compileall -q src
-	$(BIN)/pytest -n 4 --dist loadgroup
+	$(BIN)/pytest -n 4 --dist loadgroup --no-loadscope-reorder
 
 lint: .venv/dev
 	$(BIN)/ruff check

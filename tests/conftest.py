@@ -12,6 +12,8 @@ from tests import postgresql as postgres
 from tests.rig import Rig
 from tests.shared_data import lacking
 
+LONGEST = ("console", "examples", "fuzz", "manual", "soak")
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
@@ -29,7 +31,8 @@ def pytest_addoption(parser):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """One worker takes a whole file, and so starts its servers once."""
+    """One worker takes a whole file, and so starts its servers once. The longest go first."""
+    items.sort(key=lambda item: item.path.parent.name not in LONGEST)
     for item in items:
         if "server_and_registry" in item.fixturenames:
             item.add_marker(pytest.mark.registry)

@@ -189,7 +189,7 @@ async def test_a_sick_card_leaves_whole_costs_no_other_and_stays_out_over_restar
     bench.cards[0].suffer("lost")
     bench.cards[1].suffer("xid-13")
     await bench.offers(gpu=3)
-    assert not bench.counts("runrig.dev/card-0")
+    await until(lambda: not bench.counts("runrig.dev/card-0"))
     assert await bench.admit("pair", {GPU: 2}) == [card.card.id for card in bench.cards[2:]]
     assert bench.cdi()["containerEdits"]["env"] == ["NVIDIA_VISIBLE_DEVICES=void"]
 

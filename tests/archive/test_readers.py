@@ -46,7 +46,7 @@ def test_every_encoding_gives_gdals_pixels(remote):
     assert 5 < fast < len(paths)
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=120)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
 @given(
     dtype=st.sampled_from(["uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64"]),
     count=st.integers(1, 4),

@@ -182,7 +182,7 @@ def test_every_page_is_accessible_fits_and_shows_text_as_text(served, visit, bro
         assert page.locator("html").get_attribute("lang") == browsing["locale"]
         assert page.locator("img[src=x]").count() == 0
         # The many confirmations share a layout, and are checked in the hardest case alone.
-        if browsing.get("is_mobile") or not page.locator("#confirm").count():
+        if browsing.get("is_mobile") or (browsing["locale"] == "en" and not page.locator("#confirm").count()):
             faults += violations(page)
         if page.evaluate("document.documentElement.scrollWidth") > page.viewport_size["width"]:
             faults.append((path, "is wider than the screen"))

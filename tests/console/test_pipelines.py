@@ -93,8 +93,8 @@ def test_triggers_are_paused_and_rolled_back_and_a_job_is_started_by_hand(lab, v
     fill(page, env="WORD=the", revision=old)
     press(page, "Start")
     expect(page.locator("#graph .state")).to_have_text("Failed")
-    expect(page.locator("#log")).to_have_text("the old\n")
-    expect(page.locator("#steps td a")).to_have_count(2)
+    expect(page.locator("#log")).to_contain_text("queued again: exited with status 3\nthe old\n")
+    expect(page.locator("#steps td a")).to_have_count(1)
     address = page.url
     page.goto("/notices")
     page.get_by_role("link", name="pipeline maps-").click()

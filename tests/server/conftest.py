@@ -1,4 +1,4 @@
-"""Every test in this folder runs on both databases."""
+"""A test in this folder runs on both databases, unless it is marked `one_database`."""
 
 import pytest
 

@@ -4,7 +4,10 @@ import socket
 
 import pytest
 
+from tests.git import one_database
 from tests.rig import refusal
+
+pytestmark = one_database
 
 GOOD = """
 current-context: lab

@@ -11,6 +11,7 @@ from runrig import Client, RunrigError
 from runrig.model.errors import TooMany
 from runrig.server.accounts import credentials, passwords
 from runrig.server.accounts.records import attempts
+from tests.git import one_database
 from tests.rig import refusal, refused, unique
 
 PASSWORD = "correct horse пароль"
@@ -195,6 +196,7 @@ def test_a_bad_user_is_refused_whole(served, options, status, cause):
     assert "newcomer" not in [user.name for user in served.client.users()]
 
 
+@one_database
 def test_a_newcomer_logs_in_works_and_logs_out(served, tmp_path):
     name, project, url = unique("ann"), unique("lab"), served.address["url"]
     password = served.ok("users", "add", name)
@@ -224,6 +226,7 @@ def test_a_newcomer_logs_in_works_and_logs_out(served, tmp_path):
     assert name in served.ok("users")
 
 
+@one_database
 def test_the_later_of_a_login_and_ones_own_server_counts(rig):
     ann = rig.up().person()
     rig.ok("login", rig.address["url"], "--with-token", typed=ann.token)

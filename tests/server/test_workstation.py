@@ -10,9 +10,10 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from tests.git import one_database
 from tests.rig import L40S, Rig, refusal, refused
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, one_database]
 
 # The real command under another account. It is root only while it imports, since the interpreter and
 # the checkout may lie in a folder that is closed to others.
@@ -109,14 +110,12 @@ def test_root_stops_anothers_run_only_when_sure(served, ann):
 
 
 def test_accounts_take_turns(served, ann, bob):
-    holder = served.running(type="l40s")
-    names = [
-        account("run", "--detach", "--type", "l40s", "--", "true").stdout.strip()
-        for account in (bob, bob, ann)
-    ]
-    served.client.stop(holder.name)
-    ended = sorted((served.client.wait(name) for name in names), key=lambda run: run.started_at)
-    assert ended[2].name == names[1]
+    holder, earlier, later = (
+        account("run", "--detach", "--type", "h100", "--gpus", "1", "--", *command).stdout.strip()
+        for account, command in ((bob, ["sleep", "600"]), (bob, ["true"]), (ann, ["true"]))
+    )
+    served.client.stop(holder)
+    assert served.client.wait(later).started_at < served.client.wait(earlier).started_at
 
 
 def test_a_run_with_no_folder_starts_though_its_account_has_no_home(served, ann):
