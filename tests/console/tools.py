@@ -17,6 +17,8 @@ from tests.shared_data import lacking
 
 PACKAGES = {"axe-core": "4.14.1", "oidc-provider": "9.16.1"}
 SERVE = f"exec {sys.executable} -m http.server --bind 127.0.0.1 $RUNRIG_PORT"
+# With no card, GL would be emulated.
+_LEAN = ("--disable-gpu", "--disable-software-rasterizer")
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 
@@ -36,15 +38,15 @@ def npm_package(name):
 
 @contextmanager
 def chromium():
-    found = (
-        shutil.which(name)
-        for name in (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
-    )
+    first = os.environ.get("CHROMIUM", "chromium-headless-shell")  # It has no windows of its own to draw.
+    found = map(shutil.which, (first, "chromium", "chromium-browser", "google-chrome"))
     if not (program := next(filter(None, found), None)):
         lacking("Chromium on PATH, or named in CHROMIUM")
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=[*_QUIET, _LOOPBACK_ONLY]) as browser,
+        playwright.chromium.launch(
+            executable_path=program, args=[*_QUIET, *_LEAN, _LOOPBACK_ONLY]
+        ) as browser,
     ):
         yield browser
 

@@ -169,5 +169,6 @@ def test_a_run_waits_for_a_secret_that_cannot_be_read_just_now(rig):
     key.write_text("w" * 64)
     run = rig.run(["sh", "-c", 'test "$KEY" = hunter2'], secrets=["KEY"])
     eventually(lambda: "its files cannot be brought" in rig.client.get_run(run.name).reason)
-    key.write_text(right)
+    key.with_suffix(".right").write_text(right)
+    key.with_suffix(".right").replace(key)  # A server that saw the file empty would make a new key.
     assert rig.client.wait(run.name).phase == "Succeeded"
