@@ -13,6 +13,7 @@ from cyclopts import Parameter
 from runrig.cli.terminal import Json, print_json, print_table, say
 from runrig.client import Client
 from runrig.model.base import LOCAL_CLUSTER, shorten
+from runrig.model.clusters import PolicyChange
 from runrig.model.errors import Invalid
 from runrig.model.hardware import CPU_FLAVOR, Node
 from runrig.model.quantities import parse_duration
@@ -20,7 +21,7 @@ from runrig.model.queueing import QueuePolicy
 from runrig.scheduling.admission import check_policy
 from runrig.scheduling.forecast import totals_of
 from runrig.scheduling.snapshot import Snapshot
-from runrig.simulation.changes import Settings, moved, moves_of, with_quotas
+from runrig.simulation.changes import moved, moves_of, with_quotas
 from runrig.simulation.filling import Filled, fill, snapshot_of
 from runrig.simulation.history import at_its_best, history
 from runrig.simulation.plot import plot as draw
@@ -194,7 +195,7 @@ def simulate(
     plot
         Draw the replay in this file.
     """
-    settings = Settings.checked(placement=placement, grace=grace, half_life=half_life, patience=patience)
+    settings = PolicyChange.checked(placement=placement, grace=grace, half_life=half_life, patience=patience)
     if pad is not None and not 1 <= pad < math.inf:
         raise Invalid(f"--pad {pad:g} would end jobs early or never: give 1 or more, such as 2")
     if pods and move:
@@ -213,7 +214,9 @@ def simulate(
     if not (tasks or work.left_out):
         raise Invalid(f"no pod arrived after {since}: give an earlier --since")
     projects = {task.job.project for task in tasks}
-    policy = with_quotas(settings.applied_to(snapshot.policy), guarantee or (), limit or (), projects, totals)
+    policy = with_quotas(
+        snapshot.policy.but(**settings.of_queue), guarantee or (), limit or (), projects, totals
+    )
     check_policy(snapshot, policy)
     snapshot.set_policy(policy)
     if not work.timed:

@@ -1,8 +1,7 @@
 """One scheduling pass.
 
-Each pool is served apart, so a waiting job holds up no other flavor. Pools do share their hosts' CPU and RAM.
-So guarantees go first in all, then they take turns by the age of their jobs, and none passes a reservation
-before all have made theirs.
+Each pool has a queue of its own, but pools share their hosts' CPU and RAM. So guarantees go first in all,
+then they take turns by the age of their jobs, and none passes a reservation before all have made theirs.
 """
 
 import heapq

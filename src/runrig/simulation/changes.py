@@ -1,24 +1,12 @@
-"""What a replay does differently: quotas, the queue's settings, and flavors that stand in for others."""
+"""What a replay does differently: quotas, and flavors that stand in for others."""
 
 from collections.abc import Collection, Iterable
-from typing import Literal
 
-from runrig.model.base import Input, shorten
+from runrig.model.base import shorten
 from runrig.model.errors import Invalid
 from runrig.model.hardware import CPU_FLAVOR, flavor_of
-from runrig.model.quantities import Duration
 from runrig.model.queueing import QueuePolicy, Quota
 from runrig.model.quotas import QuotaChange
-
-
-class Settings(Input):
-    placement: Literal["pack", "spread"] | None = None
-    grace: Duration | None = None
-    half_life: Duration | None = None
-    patience: Duration | None = None
-
-    def applied_to(self, policy: QueuePolicy) -> QueuePolicy:
-        return policy.but(**{name: value for name, value in self if value is not None})
 
 
 def _flavor(typed: str, flavors: Collection[str]) -> str:
